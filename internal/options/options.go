@@ -1,0 +1,186 @@
+// Package options declares every option once: its name, type, default and
+// help. Validation and the reference page both come from that table.
+package options
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Set holds validated option values as text, by canonical name. It is a plain
+// value, so it can be stored in a manifest or sent with a task.
+type Set map[string]string
+
+// Spec describes an option, whatever its type.
+type Spec struct {
+	Name    string
+	Aliases []string
+	Type    string // as the reference page shows it
+	Default string // empty when there is none
+	Help    string
+	Flag    string // the command-line flag that also sets it
+	// Reads marks an option that changes how a file's content is read. A
+	// quarantined file is tried again when one of these changes.
+	Reads bool
+	// Secret keeps the value out of manifests and messages.
+	Secret bool
+
+	section string
+	check   func(string) error
+}
+
+// Option is a Spec whose values have the Go type T.
+type Option[T any] struct {
+	*Spec
+	parse func(string) (T, error)
+}
+
+// Get returns the option's value in s, its default, or else the zero T.
+func (o Option[T]) Get(s Set) T {
+	text, ok := s[o.Name]
+	if !ok {
+		text = o.Default
+	}
+	v, _ := o.parse(text) // Parse has checked what is in s
+	return v
+}
+
+// In reports whether the option was given.
+func (o *Spec) In(s Set) bool {
+	_, ok := s[o.Name]
+	return ok
+}
+
+var specs []*Spec
+
+func declare[T any](section string, k kind[T], s Spec) Option[T] {
+	s.section, s.Type = section, k.name
+	s.check = func(text string) error {
+		_, err := k.parse(text)
+		return err
+	}
+	specs = append(specs, &s)
+	return Option[T]{&s, k.parse}
+}
+
+// fold makes letter case and the cloudFiles prefix insignificant.
+func fold(key string) string {
+	return strings.TrimPrefix(strings.ToLower(key), "cloudfiles.")
+}
+
+func lookup(key string) *Spec {
+	same := func(name string) bool { return fold(name) == fold(key) }
+	for _, s := range specs {
+		if same(s.Name) || slices.ContainsFunc(s.Aliases, same) {
+			return s
+		}
+	}
+	return nil
+}
+
+// Parse validates KEY=VALUE pairs. An unknown key is an error, or one of the
+// returned warnings under cloudFiles.validateOptions=false.
+func Parse(pairs []string) (set Set, warnings []string, err error) {
+	set = Set{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, nil, fmt.Errorf("option %q has no value: write it as KEY=VALUE", pair)
+		}
+		spec := lookup(key)
+		switch {
+		case spec == nil && isUnsupported(key):
+			return nil, nil, fmt.Errorf("option %s is not supported: leave it out", key)
+		case spec == nil:
+			warnings = append(warnings, fmt.Sprintf("unknown option %q: did you mean %s?", key, nearest(key)))
+			continue
+		}
+		if err := spec.check(value); err != nil {
+			return nil, nil, fmt.Errorf("option %s=%s: %w", spec.Name, spec.show(value), err)
+		}
+		if old, ok := set[spec.Name]; ok && old != value {
+			return nil, nil, fmt.Errorf("option %s is given twice, as %s and %s: keep one", spec.Name, spec.show(old), spec.show(value))
+		}
+		set[spec.Name] = value
+	}
+	if len(warnings) > 0 && ValidateOptions.Get(set) {
+		return nil, nil, fmt.Errorf("%s", warnings[0])
+	}
+	return set, warnings, nil
+}
+
+func (o *Spec) show(value string) string {
+	if o.Secret {
+		return "(secret)"
+	}
+	return fmt.Sprintf("%q", value)
+}
+
+func nearest(key string) string {
+	distance := func(s *Spec) int {
+		best := levenshtein.ComputeDistance(fold(key), fold(s.Name))
+		for _, alias := range s.Aliases {
+			best = min(best, levenshtein.ComputeDistance(fold(key), fold(alias)))
+		}
+		return best
+	}
+	return slices.MinFunc(specs, func(a, b *Spec) int { return distance(a) - distance(b) }).Name
+}
+
+// With returns a copy of s in which the option has the given, valid, value.
+func (s Set) With(o *Spec, value string) Set {
+	out := Set{}
+	maps.Copy(out, s)
+	out[o.Name] = value
+	return out
+}
+
+// Public returns s without its secrets.
+func (s Set) Public() Set { return s.where(func(o *Spec) bool { return !o.Secret }) }
+
+// Reading returns the options of s that change how a file's content is read.
+func (s Set) Reading() Set { return s.where(func(o *Spec) bool { return o.Reads }) }
+
+func (s Set) where(keep func(*Spec) bool) Set {
+	out := Set{}
+	for _, o := range specs {
+		if value, ok := s[o.Name]; ok && keep(o) {
+			out[o.Name] = value
+		}
+	}
+	return out
+}
+
+// Changes describes each option whose value in s differs from that in old.
+func (s Set) Changes(old Set) []string {
+	var out []string
+	for _, o := range specs {
+		value := func(s Set) string {
+			if v, ok := s[o.Name]; ok {
+				return o.show(v)
+			}
+			if o.Default != "" {
+				return o.show(o.Default)
+			}
+			return "not set"
+		}
+		if was, is := value(old), value(s); was != is && !o.Secret {
+			out = append(out, fmt.Sprintf("%s is %s, was %s", o.Name, is, was))
+		}
+	}
+	return out
+}
+
+// UsageError is a fault that a different command line would mend.
+type UsageError struct{ error }
+
+func (e UsageError) Unwrap() error { return e.error }
+
+// Usagef formats a UsageError.
+func Usagef(format string, args ...any) error {
+	return UsageError{fmt.Errorf(format, args...)}
+}

@@ -1,0 +1,47 @@
+package options
+
+import (
+	"fmt"
+	"strings"
+)
+
+const pageStart = `# Options
+
+<!-- Generated from internal/options/table.go by "make docs". -->
+
+Give an option to ` + "`alluvia run` as `-o KEY=VALUE`" + `. Letter case does not matter, and the ` + "`cloudFiles.`" + ` prefix may be
+left out. Sizes are written ` + "`500m` or `10g`, in powers of 1024; intervals `30s` or `1 day`" + `.
+
+A quarantined file is tried again when an option marked † changes. Apart from the format, the partition columns and
+the checkpoint location, options are not remembered: a run names those that differ from the last run's.
+`
+
+// Page returns the reference page, in Markdown.
+func Page() string {
+	var b strings.Builder
+	b.WriteString(pageStart)
+	section := ""
+	for _, s := range specs {
+		if s.section != section {
+			section = s.section
+			fmt.Fprintf(&b, "\n## %s\n\n| Option | Value | Default | Meaning |\n|---|---|---|---|\n", section)
+		}
+		name, help, value := "`"+s.Name+"`", s.Help, ""
+		if s.Reads {
+			name += " †"
+		}
+		if s.Flag != "" {
+			help += " Also `--" + s.Flag + "`."
+		}
+		for _, alias := range s.Aliases {
+			help += " Also `" + alias + "`."
+		}
+		if s.Default != "" {
+			value = "`" + s.Default + "`"
+		}
+		fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", name, s.Type, value, help)
+	}
+	fmt.Fprintf(&b, "\n## Refused\n\nThese options of Auto Loader and Spark are not supported. Giving one is a usage error.\n\n`%s`\n",
+		strings.Join(unsupported, "`, `"))
+	return b.String()
+}

@@ -1,0 +1,54 @@
+package storage
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// changeTag is the inode's change time, which no program can set back.
+func changeTag(info fs.FileInfo) string {
+	return strconv.FormatInt(info.Sys().(*syscall.Stat_t).Ctim.Nano(), 10)
+}
+
+// LastChange returns when the file system last changed a file of this version
+// in any way, whatever its modification time claims.
+func (*Local) LastChange(v Version) (time.Time, bool) {
+	nanos, err := strconv.ParseInt(v.Tag, 10, 64)
+	return time.Unix(0, nanos), err == nil
+}
+
+// hasWriter reports whether f is known to be open for writing: the kernel then
+// refuses a read lease. Only the file's owner may ask, and writers on other
+// machines are not seen, so false proves nothing.
+func hasWriter(f *os.File) bool {
+	fd := f.Fd()
+	_, err := unix.FcntlInt(fd, unix.F_SETLEASE, unix.F_RDLCK)
+	if err == nil {
+		// A lease would hold up writers. Closing f ends it too.
+		_, _ = unix.FcntlInt(fd, unix.F_SETLEASE, unix.F_UNLCK)
+	}
+	if !errors.Is(err, unix.EAGAIN) {
+		return false
+	}
+	// Network file systems also refuse whenever the server has granted no
+	// delegation, which says nothing about writers.
+	var st unix.Statfs_t
+	if unix.Fstatfs(int(fd), &st) != nil {
+		return false
+	}
+	switch uint32(st.Type) {
+	case unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC:
+		return false
+	}
+	return true
+}
+
+func startWriteback(f *os.File, offset, length int64) {
+	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE) // only a hint
+}

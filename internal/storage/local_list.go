@@ -1,0 +1,113 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// List implements Store. It follows symbolic links, holds one folder's names at
+// each depth, and visits them in order.
+func (l *Local) List(ctx context.Context, q Query, visit func(Object) error) error {
+	folder, err := filepath.EvalSymlinks(l.Location(q.Folder))
+	if err != nil {
+		return advise(err)
+	}
+	w := walk{ctx: ctx, store: l, query: q, visit: visit}
+	return w.folder(q.Folder, folder)
+}
+
+type walk struct {
+	ctx   context.Context
+	store *Local
+	query Query
+	visit func(Object) error
+	trail []string // the link-free names of the folders being listed
+}
+
+func (w *walk) folder(dir, resolved string) error {
+	names, err := readNames(resolved)
+	if errors.Is(err, fs.ErrNotExist) && len(w.trail) > 0 {
+		return nil // removed since its parent was read
+	}
+	if err != nil {
+		return advise(err)
+	}
+	w.trail = append(w.trail, resolved)
+	defer func() { w.trail = w.trail[:len(w.trail)-1] }()
+	for _, name := range names {
+		if err := w.ctx.Err(); err != nil {
+			return err
+		}
+		p := path.Join(dir, name)
+		if after := w.query.After; p <= after && p+"/" <= after && !strings.HasPrefix(after, p+"/") {
+			continue
+		}
+		if err := w.entry(p, filepath.Join(resolved, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readNames(folder string) ([]string, error) {
+	f, err := os.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	names, err := f.Readdirnames(0)
+	slices.Sort(names)
+	return names, err
+}
+
+func (w *walk) entry(p, name string) error {
+	info, err := os.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		info, err = os.Stat(name)
+		if err == nil {
+			name, err = filepath.EvalSymlinks(name)
+		}
+		switch {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+			return w.visit(Object{Path: p, Kind: BrokenLink})
+		case errors.Is(err, syscall.ELOOP), err == nil && w.leadsBack(name):
+			return w.visit(Object{Path: p, Kind: CircleLink})
+		}
+	}
+	if err != nil {
+		return advise(err)
+	}
+	o := describe(p, info)
+	if target := w.store.pathOf(name); target != p {
+		o.Target = target
+	}
+	switch {
+	case o.Kind != Folder && p > w.query.After:
+		return w.visit(o)
+	case o.Kind == Folder && (w.query.Enter == nil || w.query.Enter(o)):
+		return w.folder(p, name)
+	}
+	return nil
+}
+
+func (w *walk) leadsBack(target string) bool {
+	return slices.ContainsFunc(w.trail, func(folder string) bool { return Within(folder, target) })
+}
+
+// pathOf is the inverse of Location.
+func (l *Local) pathOf(name string) string {
+	if !Within(name, l.root) {
+		return name
+	}
+	return filepath.ToSlash(strings.TrimPrefix(name[len(l.root):], string(filepath.Separator)))
+}

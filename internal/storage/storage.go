@@ -1,0 +1,153 @@
+// Package storage is the one way to files: a small Store interface, the local
+// store, and an in-memory store that injects faults.
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Errors that callers act on. Match them with errors.Is.
+var (
+	ErrNotExist = fs.ErrNotExist
+	ErrExist    = fs.ErrExist
+	// ErrChanged says that an object is not, or is no longer, the version asked for.
+	ErrChanged = errors.New("changed while it was being read")
+	// ErrBusy says that another process has the file open for writing.
+	ErrBusy = errors.New("open for writing in another process")
+)
+
+// Store holds objects under a root. Paths are relative to that root, with
+// slashes. A Store is safe for concurrent use.
+//
+// A write or delete that returns an error other than ErrExist may have taken
+// effect, or may do so later.
+type Store interface {
+	// Location returns the full location of a path, in its one canonical
+	// spelling. The empty path is the root.
+	Location(path string) string
+	// List calls visit, on the caller's goroutine, for each object under
+	// q.Folder at any depth, in no promised order. It stops at visit's first
+	// error. A folder that is not there is ErrNotExist or an empty listing.
+	List(ctx context.Context, q Query, visit func(Object) error) error
+	// Stat describes an object exactly as List does.
+	Stat(ctx context.Context, path string) (Object, error)
+	// Open reads an object from an offset. With a non-zero pin, Open, Read or
+	// Close fails with ErrChanged unless all bytes read were of that version.
+	Open(ctx context.Context, path string, offset int64, pin Version) (io.ReadCloser, error)
+	// Create starts an object that appears, whole, when its Writer commits.
+	Create(ctx context.Context, path string) (Writer, error)
+	// Replace writes a small object whole, over any that is there.
+	Replace(ctx context.Context, path string, data []byte) error
+	// Delete removes an object. One that is not there is no error.
+	Delete(ctx context.Context, path string) error
+}
+
+// Writer is an object in the making.
+type Writer interface {
+	io.Writer
+	// Commit makes the object durable and visible, or fails with ErrExist if
+	// its path is taken. Of racing writers exactly one succeeds.
+	Commit() error
+	// Abort discards the object. After Commit it does nothing.
+	Abort()
+}
+
+// Query narrows a listing.
+type Query struct {
+	Folder string
+	// After leaves out the paths that sort at or before it.
+	After string
+	// Enter, if set, is asked once about each folder below Folder. Nothing
+	// under a folder that it declines is listed.
+	Enter func(folder Object) bool
+}
+
+// Kind tells files from the other things that a local folder can hold.
+type Kind uint8
+
+// The kinds of Object. Only a File can be opened.
+const (
+	File       Kind = iota
+	Folder          // seen by Query.Enter and Stat only
+	Special         // a pipe, socket or device
+	BrokenLink      // a symbolic link to nothing
+	CircleLink      // a symbolic link back to a folder that it was reached through
+)
+
+// Object is an entry of a listing.
+type Object struct {
+	Path string
+	// Target is set when symbolic links lead to the object. It is the path
+	// without links: relative to the root if it lies under it, else absolute.
+	// The Store's other methods accept either.
+	Target string
+	Kind   Kind
+	Version
+}
+
+// Version is what the store says of an object's content. Versions compare with ==.
+type Version struct {
+	Size     int64 `json:"size" parquet:"size"`
+	Modified Time  `json:"modified" parquet:"modified"`
+	// Tag changes with every write, even one that keeps size and time. It may
+	// also change when the content does not.
+	Tag string `json:"tag,omitempty" parquet:"tag"`
+}
+
+// Time is a moment of any year, which neither time.Time's text form nor a count
+// of nanoseconds can hold. Times compare with ==.
+type Time struct {
+	Seconds int64 `json:"s" parquet:"s"`
+	Nanos   int32 `json:"ns" parquet:"ns"`
+}
+
+// TimeOf converts t.
+func TimeOf(t time.Time) Time { return Time{t.Unix(), int32(t.Nanosecond())} }
+
+// Time returns t in UTC.
+func (t Time) Time() time.Time { return time.Unix(t.Seconds, int64(t.Nanos)).UTC() }
+
+// Open returns the store whose root is at a location.
+func Open(location string) (Store, error) {
+	path, err := LocalPath(location)
+	if err != nil {
+		return nil, err
+	}
+	return NewLocal(path)
+}
+
+// Within reports whether a canonical location is the folder or lies under it.
+func Within(location, folder string) bool {
+	rest, ok := strings.CutPrefix(location, strings.TrimSuffix(folder, "/"))
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// Text returns a location as valid UTF-8, with each stray byte as %XX.
+func Text(location string) string { return escape(location, false) }
+
+// Escape is Text with % escaped too, so that url.PathUnescape undoes it.
+func Escape(path string) string { return escape(path, true) }
+
+func escape(s string, percent bool) string {
+	if utf8.ValidString(s) && (!percent || !strings.Contains(s, "%")) {
+		return s
+	}
+	var b strings.Builder
+	for len(s) > 0 {
+		r, n := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError && n == 1 || percent && r == '%' {
+			fmt.Fprintf(&b, "%%%02X", s[0])
+		} else {
+			b.WriteString(s[:n])
+		}
+		s = s[n:]
+	}
+	return b.String()
+}
