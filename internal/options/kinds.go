@@ -49,6 +49,16 @@ var (
 		}
 		return s, nil
 	}}
+	// globs has one glob on each line.
+	globs = kind[[]string]{"glob", func(s string) ([]string, error) {
+		all := strings.FieldsFunc(s, func(r rune) bool { return r == '\n' })
+		for _, g := range all {
+			if _, err := glob.parse(g); err != nil {
+				return nil, err
+			}
+		}
+		return all, nil
+	}}
 	separator = kind[string]{"text", func(s string) (string, error) {
 		if s == "" || strings.ContainsAny(s, "\r\n") {
 			return "", errors.New(`give one or more characters, or \t for a tab`)

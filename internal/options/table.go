@@ -28,6 +28,10 @@ var (
 		Name: "pathGlobFilter", Aliases: []string{"fileNamePattern"},
 		Help: "Take only files whose name matches.",
 	})
+	Exclude = declare(finding, globs, Spec{
+		Name: "exclude", Flag: "exclude",
+		Help: "Pass over files and folders that match. A glob with no slash matches a name at any depth; one with a slash matches the path under the source. The flag can be repeated.",
+	})
 	ModifiedAfter = declare(finding, instant, Spec{
 		Name: "modifiedAfter",
 		Help: "Take only files modified after this time. With no zone, it is in `timeZone`.",

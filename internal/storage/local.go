@@ -101,8 +101,19 @@ func (l *Local) Location(path string) string {
 	return strings.TrimSuffix(l.root, string(filepath.Separator)) + string(filepath.Separator) + filepath.FromSlash(path)
 }
 
-func describe(path string, info fs.FileInfo) Object {
-	o := Object{Path: path, Version: Version{info.Size(), TimeOf(info.ModTime()), changeTag(info)}}
+func versionOf(info fs.FileInfo) Version {
+	return Version{info.Size(), TimeOf(info.ModTime()), changeTag(info)}
+}
+
+// object describes what is at path, whose name without links is given.
+func (l *Local) object(path, name string, info fs.FileInfo) Object {
+	o := Object{Path: path, Version: versionOf(info)}
+	if Within(name, l.root) {
+		name = filepath.ToSlash(strings.TrimPrefix(name[len(l.root):], string(filepath.Separator)))
+	}
+	if name != path {
+		o.Target = name
+	}
 	switch {
 	case info.IsDir():
 		o.Kind = Folder
@@ -114,11 +125,15 @@ func describe(path string, info fs.FileInfo) Object {
 
 // Stat implements Store.
 func (l *Local) Stat(_ context.Context, path string) (Object, error) {
-	info, err := os.Stat(l.Location(path))
+	name, err := filepath.EvalSymlinks(l.Location(path))
 	if err != nil {
 		return Object{}, advise(err)
 	}
-	return describe(path, info), nil
+	info, err := os.Stat(name)
+	if err != nil {
+		return Object{}, advise(err)
+	}
+	return l.object(path, name, info), nil
 }
 
 // Open implements Store. A pinned file that another process is known to have
@@ -159,7 +174,7 @@ func (r *localReader) checkPin() error {
 		return nil
 	}
 	info, err := r.file.Stat()
-	if err == nil && describe("", info).Version != r.pin {
+	if err == nil && versionOf(info) != r.pin {
 		return fmt.Errorf("%s: %w", r.file.Name(), ErrChanged)
 	}
 	return err

@@ -87,11 +87,7 @@ func (w *walk) entry(p, name string) error {
 	if err != nil {
 		return advise(err)
 	}
-	o := describe(p, info)
-	if target := w.store.pathOf(name); target != p {
-		o.Target = target
-	}
-	switch {
+	switch o := w.store.object(p, name, info); {
 	case o.Kind != Folder && p > w.query.After:
 		return w.visit(o)
 	case o.Kind == Folder && (w.query.Enter == nil || w.query.Enter(o)):
@@ -102,12 +98,4 @@ func (w *walk) entry(p, name string) error {
 
 func (w *walk) leadsBack(target string) bool {
 	return slices.ContainsFunc(w.trail, func(folder string) bool { return Within(folder, target) })
-}
-
-// pathOf is the inverse of Location.
-func (l *Local) pathOf(name string) string {
-	if !Within(name, l.root) {
-		return name
-	}
-	return filepath.ToSlash(strings.TrimPrefix(name[len(l.root):], string(filepath.Separator)))
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -132,8 +133,18 @@ func Within(location, folder string) bool {
 // Text returns a location as valid UTF-8, with each stray byte as %XX.
 func Text(location string) string { return escape(location, false) }
 
-// Escape is Text with % escaped too, so that url.PathUnescape undoes it.
-func Escape(path string) string { return escape(path, true) }
+// Path is a path that keeps every byte through JSON, which holds only UTF-8.
+type Path string
+
+// MarshalText writes % and each stray byte as %XX.
+func (p Path) MarshalText() ([]byte, error) { return []byte(escape(string(p), true)), nil }
+
+// UnmarshalText undoes MarshalText.
+func (p *Path) UnmarshalText(text []byte) error {
+	path, err := url.PathUnescape(string(text))
+	*p = Path(path)
+	return err
+}
 
 func escape(s string, percent bool) string {
 	if utf8.ValidString(s) && (!percent || !strings.Contains(s, "%")) {

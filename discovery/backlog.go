@@ -1,0 +1,121 @@
+package discovery
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+)
+
+// backlogMemory is how many files a Backlog holds before it spills them to disk.
+const backlogMemory = 100_000
+
+// Backlog queues the files of one listing in bounded memory. Add them all, then
+// take them. They come oldest first within each run of backlogMemory.
+type Backlog struct {
+	// Folder is where it spills.
+	Folder string
+
+	files   []File
+	spill   *os.File
+	encoder *gob.Encoder
+	decoder *gob.Decoder
+	taking  bool
+	count   int
+}
+
+func byAge(a, b File) int {
+	return cmp.Or(a.Modified.Time().Compare(b.Modified.Time()), cmp.Compare(a.Path, b.Path))
+}
+
+// Len counts the files not yet taken.
+func (b *Backlog) Len() int { return b.count }
+
+// Add queues a file.
+func (b *Backlog) Add(f File) error {
+	b.files = append(b.files, f)
+	if b.count++; len(b.files) < backlogMemory {
+		return nil
+	}
+	return b.writeRun()
+}
+
+func (b *Backlog) writeRun() (err error) {
+	if b.spill == nil {
+		if b.spill, err = os.CreateTemp(b.Folder, "backlog-*"); err != nil {
+			return b.explain(err)
+		}
+		_ = os.Remove(b.spill.Name()) // where open files can be removed, a kill leaves nothing
+		b.encoder = gob.NewEncoder(b.spill)
+	}
+	slices.SortFunc(b.files, byAge)
+	err = b.encoder.Encode(b.files)
+	b.files = b.files[:0]
+	return b.explain(err)
+}
+
+func (b *Backlog) explain(err error) error {
+	if err != nil {
+		return fmt.Errorf("keep the list of new files in %s: %w; --cache-dir names another folder", b.Folder, err)
+	}
+	return nil
+}
+
+// Take returns the next file. Len must not be zero.
+func (b *Backlog) Take() (File, error) {
+	if !b.taking {
+		b.taking = true
+		slices.SortFunc(b.files, byAge)
+		if b.spill != nil {
+			if err := b.writeRun(); err != nil {
+				return File{}, err
+			}
+			b.decoder = gob.NewDecoder(bufio.NewReader(io.NewSectionReader(b.spill, 0, 1<<62)))
+		}
+	}
+	if len(b.files) == 0 {
+		b.files = nil // gob leaves alone the fields that it has no value for
+		if err := b.decoder.Decode(&b.files); err != nil {
+			return File{}, b.explain(err)
+		}
+	}
+	f := b.files[0]
+	b.files, b.count = b.files[1:], b.count-1
+	return f, nil
+}
+
+// Close frees the disk.
+func (b *Backlog) Close() error {
+	if b.spill == nil {
+		return nil
+	}
+	err := b.spill.Close()
+	if removeErr := os.Remove(b.spill.Name()); !errors.Is(removeErr, os.ErrNotExist) {
+		err = errors.Join(err, removeErr)
+	}
+	return err
+}
+
+// Newest keeps the newest of the files that it is shown.
+type Newest struct {
+	Count int
+	files []File
+}
+
+// Add shows it a file.
+func (n *Newest) Add(f File) {
+	if n.files = append(n.files, f); len(n.files)/2 > n.Count {
+		n.Files()
+	}
+}
+
+// Files returns them, newest first.
+func (n *Newest) Files() []File {
+	slices.SortFunc(n.files, func(a, b File) int { return byAge(b, a) })
+	n.files = n.files[:min(len(n.files), n.Count)]
+	return n.files
+}

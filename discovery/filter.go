@@ -1,0 +1,146 @@
+package discovery
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+// Reason is why a file or folder is passed over, as the summary names it.
+type Reason string
+
+// The reasons.
+const (
+	Hidden      Reason = "hidden"
+	Temporary   Reason = "temporary"
+	Special     Reason = "special"
+	OwnFolder   Reason = "ownFolder"
+	BrokenLink  Reason = "brokenLink"
+	CircleLink  Reason = "circularLink"
+	SecondPath  Reason = "secondPath"
+	NotInGlob   Reason = "glob"
+	Excluded    Reason = "excluded"
+	NameFilter  Reason = "pathGlobFilter"
+	TimeFilter  Reason = "modifiedTime"
+	Empty       Reason = "empty"
+	notExcluded Reason = ""
+)
+
+var explanations = map[Reason]string{
+	Hidden:     "hidden name",
+	Temporary:  "temporary name",
+	Special:    "not a regular file",
+	OwnFolder:  "table, checkpoint or cache folder",
+	BrokenLink: "link to nothing",
+	CircleLink: "link that leads in a circle",
+	SecondPath: "second path to a file",
+	NotInGlob:  "outside the source's glob",
+	Excluded:   "matches --exclude",
+	NameFilter: "does not match pathGlobFilter",
+	TimeFilter: "outside modifiedAfter or modifiedBefore",
+	Empty:      "empty so far",
+}
+
+// Explain puts a reason into words.
+func (r Reason) Explain() string { return explanations[r] }
+
+// temporaryEndings are what uploaders, browsers and editors call a file until it is whole.
+var temporaryEndings = []string{
+	"._copying_", ".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", ".inprogress",
+	".in-progress", ".uploading", ".swp", "~",
+}
+
+// Filter narrows a source.
+type Filter struct {
+	// Own are the locations of folders that Alluvia writes to.
+	Own           []string
+	name          string
+	exclude       []string
+	after, before *time.Time
+}
+
+// NewFilter returns the filter that the options describe.
+func NewFilter(set options.Set) Filter {
+	f := Filter{name: options.PathGlobFilter.Get(set), exclude: options.Exclude.Get(set)}
+	zone := options.TimeZone.Get(set)
+	if at := options.ModifiedAfter.Get(set); at != nil {
+		f.after = new(at(zone))
+	}
+	if at := options.ModifiedBefore.Get(set); at != nil {
+		f.before = new(at(zone))
+	}
+	return f
+}
+
+// byName judges the last part of a path, whose folders have passed.
+func (s *Source) byName(f Filter, p string, folder bool) Reason {
+	name := path.Base(p)
+	lower := strings.ToLower(name)
+	switch {
+	case folder && !s.mayHold(p), !folder && !s.holds(p):
+		return NotInGlob
+	case p == s.File: // asked for by name
+	case name == "_temporary", strings.HasPrefix(name, "~$"),
+		slices.ContainsFunc(temporaryEndings, func(ending string) bool { return strings.HasSuffix(lower, ending) }):
+		return Temporary
+	case name[0] == '.', name[0] == '_' && !strings.Contains(name, "="):
+		return Hidden
+	}
+	for _, glob := range f.exclude {
+		glob, subject := strings.TrimSuffix(glob, "/"), name
+		if strings.Contains(glob, "/") {
+			glob, subject = strings.TrimPrefix(strings.TrimPrefix(glob, s.Location()+"/"), "./"), p
+		}
+		if doublestar.MatchUnvalidated(glob, subject) {
+			return Excluded
+		}
+	}
+	if !folder && f.name != "" && !doublestar.MatchUnvalidated(f.name, name) {
+		return NameFilter
+	}
+	return notExcluded
+}
+
+// lists reports whether a listing takes a file under this path.
+func (s *Source) lists(f Filter, file string) bool {
+	if s.File != "" || path.IsAbs(file) {
+		return false
+	}
+	for p := file; p != "."; p = path.Dir(p) {
+		if s.byName(f, p, p != file) != notExcluded {
+			return false
+		}
+	}
+	return true
+}
+
+// judge returns why an object is passed over, if it is.
+func (s *Source) judge(f Filter, o storage.Object) Reason {
+	if o.Kind == storage.Folder || o.Target != "" {
+		location := s.Store.Location(keyOf(o))
+		if slices.ContainsFunc(f.Own, func(own string) bool { return storage.Within(location, own) && !storage.Within(s.Location(), own) }) {
+			return OwnFolder
+		}
+	}
+	if reason := s.byName(f, o.Path, o.Kind == storage.Folder); reason != notExcluded {
+		return reason
+	}
+	switch modified := o.Modified.Time(); {
+	case o.Kind == storage.Folder:
+	case o.Kind == storage.Special:
+		return Special
+	case o.Kind == storage.BrokenLink:
+		return BrokenLink
+	case o.Kind == storage.CircleLink:
+		return CircleLink
+	case f.after != nil && !modified.After(*f.after), f.before != nil && !modified.Before(*f.before):
+		return TimeFilter
+	}
+	return notExcluded
+}

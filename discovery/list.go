@@ -1,0 +1,71 @@
+package discovery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+// File is one version of a file in the source.
+type File struct {
+	// Path is the file's identity: its path with no symbolic link in it. So a
+	// link that is added, removed or pointed elsewhere never makes a file new.
+	Path storage.Path
+	// Via is the path under which it was found, if that is another.
+	Via string
+	storage.Version
+}
+
+// Name returns the path under which the file was found.
+func (f File) Name() string { return cmp.Or(f.Via, string(f.Path)) }
+
+func keyOf(o storage.Object) string { return cmp.Or(o.Target, o.Path) }
+
+// List calls found once for each file that passes the filter, and passed for
+// each file or whole folder that does not. It keeps nothing in memory but the
+// files that only links lead to.
+func (s *Source) List(ctx context.Context, f Filter, found func(File) error, passed func(storage.Object, Reason)) error {
+	linked := map[string]bool{}
+	var foundErr error
+	visit := func(o storage.Object) error {
+		reason := s.judge(f, o)
+		if reason == notExcluded && o.Target != "" && (linked[o.Target] || s.lists(f, o.Target)) {
+			reason = SecondPath
+		}
+		if reason != notExcluded {
+			passed(o, reason)
+			return nil
+		}
+		file := File{Path: storage.Path(keyOf(o)), Version: o.Version}
+		if o.Target != "" {
+			linked[o.Target], file.Via = true, o.Path
+		}
+		foundErr = found(file)
+		return foundErr
+	}
+	enter := func(o storage.Object) bool {
+		reason := s.judge(f, o)
+		if reason != notExcluded {
+			passed(o, reason)
+		}
+		return reason == notExcluded
+	}
+	var err error
+	if s.File == "" {
+		err = s.Store.List(ctx, storage.Query{Enter: enter}, visit)
+	} else if o, statErr := s.Store.Stat(ctx, s.File); statErr == nil {
+		err = visit(o)
+	} else {
+		err = statErr
+	}
+	switch {
+	case err == nil, foundErr != nil:
+		return err
+	case errors.Is(err, storage.ErrNotExist):
+		return missing(s.Store.Location(s.File))
+	}
+	return fmt.Errorf("list the source: %w", err)
+}

@@ -1,0 +1,137 @@
+package column
+
+import (
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// Column is the values of one leaf column, with Parquet's levels. Every field,
+// element and map value counts as optional, and a map's key as required.
+type Column struct {
+	// Def has an entry for each value and each null. Rep is as long, or nil for a
+	// column outside any array or map.
+	Def, Rep []byte
+	// MaxDef is the entry of Def that stands for a value.
+	MaxDef byte
+	// Ints holds booleans, integers, dates, times, and the bits of floats as
+	// doubles. Other types lie in Bytes, each value up to its entry in Ends.
+	Ints  []int64
+	Bytes []byte
+	Ends  []uint32
+}
+
+// Batch is some rows, by column. It is valid until the call that got it returns.
+type Batch struct {
+	Rows    int
+	root    *node
+	scratch []levels // for each depth
+}
+
+// levels describes the slots of a node. Those at level live hold its values.
+type levels struct {
+	def, rep []byte
+	live     byte
+	repeated byte // how many arrays and maps the node is in
+}
+
+// Columns calls visit for each leaf column in the schema's order. A Column is
+// valid only during its call.
+func (b *Batch) Columns(visit func(Column) error) error {
+	rows := b.at(0)
+	rows.def = slices.Grow(rows.def[:0], b.Rows)[:b.Rows]
+	clear(rows.def)
+	return b.children(b.root, *rows, 1, visit)
+}
+
+func (b *Batch) at(depth int) *levels {
+	for len(b.scratch) <= depth {
+		b.scratch = append(b.scratch, levels{})
+	}
+	return &b.scratch[depth]
+}
+
+func (b *Batch) children(n *node, l levels, depth int, visit func(Column) error) error {
+	for _, child := range n.children {
+		if err := b.optional(child, l, depth, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// optional visits the leaves under n, given the levels of its parent.
+func (b *Batch) optional(n *node, parent levels, depth int, visit func(Column) error) error {
+	own := b.at(depth)
+	own.def = append(own.def[:0], parent.def...)
+	l := levels{own.def, parent.rep, parent.live + 1, parent.repeated}
+	switch owners := n.owners; {
+	case len(owners) == len(l.def):
+		fill(l.def, l.live)
+	case len(owners) > 0:
+		owner := int32(0)
+		for i, level := range l.def {
+			if level != parent.live {
+				continue
+			}
+			if owners[0] == owner {
+				if l.def[i], owners = l.live, owners[1:]; len(owners) == 0 {
+					break
+				}
+			}
+			owner++
+		}
+	}
+	switch n.typ.Kind {
+	case schema.Struct:
+		return b.children(n, l, depth+1, visit)
+	case schema.Array, schema.Map:
+		l = b.expand(n, l, depth+1)
+		if n.key != nil {
+			if err := visit(n.key.column(l)); err != nil {
+				return err
+			}
+		}
+		return b.optional(n.elem, l, depth+2, visit)
+	}
+	return visit(n.column(l))
+}
+
+func fill(s []byte, v byte) {
+	if len(s) > 0 {
+		s[0] = v
+	}
+	for done := 1; done < len(s); done *= 2 {
+		copy(s[done:], s[:done])
+	}
+}
+
+// expand gives each element of n's arrays a slot of its own.
+func (b *Batch) expand(n *node, l levels, depth int) levels {
+	out := b.at(depth)
+	def, rep := out.def[:0], out.rep[:0]
+	ends, start := n.ends, uint32(0)
+	for i, level := range l.def {
+		var outer byte
+		if l.rep != nil {
+			outer = l.rep[i]
+		}
+		count := uint32(0)
+		if level == l.live {
+			count, start, ends = ends[0]-start, ends[0], ends[1:]
+		}
+		if count > 0 {
+			level++
+		}
+		def, rep = append(def, level), append(rep, outer)
+		for ; count > 1; count-- {
+			def, rep = append(def, level), append(rep, l.repeated+1)
+		}
+	}
+	out.def, out.rep = def, rep
+	return levels{def, rep, l.live + 1, l.repeated + 1}
+}
+
+func (n *node) column(l levels) Column {
+	return Column{Def: l.def, Rep: l.rep, MaxDef: l.live, Ints: n.ints, Bytes: n.bytes, Ends: n.ends}
+}

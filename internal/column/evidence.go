@@ -1,0 +1,66 @@
+package column
+
+import "github.com/alluvia-dev/alluvia/schema"
+
+// read classifies a simple value, and notes it if n's type is still open.
+func (b *Builder) read(n *node, kind Kind, text []byte) {
+	s := &b.scalar
+	s.read(kind, text, b.Zone)
+	if !n.open {
+		return
+	}
+	switch {
+	case s.numeric && s.class != schema.IsText:
+		whole, scale := s.number.digits+s.number.exponent, -s.number.exponent
+		if whole > n.shape.Whole || scale > n.shape.Scale {
+			n.shape.Whole, n.shape.Scale = max(n.shape.Whole, whole), max(n.shape.Scale, scale)
+			b.file.lasting = true
+		}
+	case s.class&schema.IsZoneless != 0 && s.moment.skipped:
+		s.class = schema.IsText
+	}
+	b.observe(n, s.class)
+}
+
+func (b *Builder) observe(n *node, class schema.Class) {
+	if n.open && n.shape.Seen&class != class {
+		if n.shape.Seen == 0 {
+			n.shape.File = b.file.location
+		}
+		n.shape.Seen |= class
+		b.file.lasting = true
+	}
+}
+
+// explore notes an object or array at a node whose type is open and is not the
+// value's own.
+func (b *Builder) explore(n *node, v []Value) {
+	const containers = schema.IsObject | schema.IsArray
+	if !n.open || n.shape.Seen&schema.IsText != 0 {
+		return
+	}
+	class := schema.IsObject
+	if v[0].Kind == Array {
+		class = schema.IsArray
+	}
+	if n.depth > schema.MaxDepth || b.Strings {
+		class = schema.IsText
+	}
+	b.observe(n, class)
+	if n.shape.Seen&containers != n.shape.Seen || n.shape.Seen == containers || n.typ.Kind != schema.None {
+		// It will be a string, or it was guessed wrongly and comes round again.
+		b.outgrown = b.outgrown || n.typ.Kind == schema.None
+		return
+	}
+	if class == schema.IsObject {
+		b.objects++
+		b.members(n, 0, v[1:], b.objects)
+		return
+	}
+	elem := b.element(n)
+	for v = v[1:]; len(v) > 0; v = v[1+v[0].Nested:] {
+		if v[0].Kind != Null {
+			b.place(elem, 0, v[:1+v[0].Nested])
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package column
+
+import (
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// node is one position in the records: a column, a struct, an array's elements,
+// or a field that the schema lacks. It holds the batch's values at that
+// position, and holds nothing for a null, so an absent field costs nothing.
+type node struct {
+	typ *schema.Type // of kind None where the schema has no column
+	// open says that the type is not in the table yet, so values are evidence.
+	open      bool
+	inferred  bool
+	required  bool
+	spareBits uint8 // 64 less the bits of an integer type
+	depth     int
+
+	// The batch. owners[i] is the parent's value, or the row, that value i is in.
+	owners []int32
+	ints   []int64
+	bytes  []byte
+	ends   []uint32 // of each value in bytes, or of an array's elements
+
+	// Matching keys. Records mostly repeat the last one's keys in order, so next
+	// and first remember what followed, and spelling how it was written.
+	spelling    string
+	next, first *node
+	visit       uint64 // the last object to give this field a value
+	repeats     int    // further values that the same object gave
+	bySpelling  map[string]*node
+	byKey       map[schema.Key]*node
+	index       schema.Index
+
+	parent    *node
+	path      string
+	children  []*node // one for each of typ.Fields
+	musts     []*node // those that are NOT NULL
+	key, elem *node
+	position  int // of the element being added to an array
+
+	shape   *schema.Shape // nil until the field is first met
+	misfits int64
+	example string
+}
+
+var noType schema.Type
+
+// newNode builds the nodes for a type, of which the table has the part settled.
+func newNode(parent *node, path string, t *schema.Type, settled schema.Type, inferred bool) *node {
+	n := &node{parent: parent, path: path, typ: t, inferred: inferred, open: inferred && settled.Kind == schema.None}
+	if parent != nil {
+		n.depth = parent.depth + 1
+	}
+	switch t.Kind {
+	case schema.Byte:
+		n.spareBits = 56
+	case schema.Short:
+		n.spareBits = 48
+	case schema.Int:
+		n.spareBits = 32
+	case schema.Struct:
+		known := make(map[string]schema.Type, len(settled.Fields))
+		for _, f := range settled.Fields {
+			known[f.Name] = f.Type
+		}
+		n.index = schema.NewIndex(t.Fields, parent == nil)
+		for i := range t.Fields {
+			f := &t.Fields[i]
+			child := newNode(n, schema.Path(path, f.Name), &f.Type, known[f.Name], f.Inferred)
+			if n.children = append(n.children, child); f.Required {
+				n.musts = append(n.musts, child)
+			}
+		}
+	case schema.Map:
+		n.key = newNode(n, path+".key", t.Key, *t.Key, false)
+		fallthrough
+	case schema.Array:
+		if settled.Elem == nil {
+			settled.Elem = &noType
+		}
+		n.elem = newNode(n, t.ElemPath(path), t.Elem, *settled.Elem, inferred)
+		n.elem.required = t.ElemRequired
+	}
+	return n
+}
+
+// stray returns a node for values that have no column.
+func (n *node) stray(open bool) *node {
+	return &node{parent: n, typ: &noType, depth: n.depth + 1, open: open, inferred: true}
+}
+
+func (n *node) appendText(text []byte) bool {
+	n.bytes = append(n.bytes, text...)
+	return n.endBytes()
+}
+
+func (n *node) endBytes() bool {
+	n.ends = append(n.ends, uint32(len(n.bytes)))
+	return true
+}
+
+// entries counts the elements of all arrays, or the entries of all maps, in n.
+func (n *node) entries() int32 {
+	if len(n.ends) == 0 {
+		return 0
+	}
+	return int32(n.ends[len(n.ends)-1])
+}
+
+// truncate drops the values that belong to the parent's values from owner on.
+func (n *node) truncate(owner int32) {
+	keep := len(n.owners)
+	for keep > 0 && n.owners[keep-1] >= owner {
+		if keep--; owner == 0 {
+			keep = 0
+		}
+	}
+	n.owners, n.ints, n.ends = n.owners[:keep], n.ints[:min(keep, len(n.ints))], n.ends[:min(keep, len(n.ends))]
+	n.bytes = n.bytes[:min(int(n.entries()), len(n.bytes))]
+	for _, child := range n.children {
+		child.truncate(int32(keep))
+	}
+	if n.key != nil {
+		n.key.truncate(n.entries())
+	}
+	if n.elem != nil && n.typ.Elem != nil {
+		n.elem.truncate(n.entries())
+	}
+}
+
+// walk visits n and the nodes of its type, parents first.
+func (n *node) walk(visit func(*node)) {
+	visit(n)
+	for _, child := range n.children {
+		child.walk(visit)
+	}
+	if n.typ.Elem != nil {
+		n.elem.walk(visit)
+	}
+}

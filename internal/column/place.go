@@ -1,0 +1,221 @@
+package column
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// This file walks a record and gives each value its place. In each function,
+// owner is the row or the enclosing value, and v[0] is the value at hand, with
+// those nested in it after it.
+
+// members places the members of an object, which has the serial number visit.
+func (b *Builder) members(n *node, owner int32, v []Value, visit uint64) {
+	expected := &n.first
+	for len(v) > 0 {
+		key, child := b.record.Bytes(v[0].Key), *expected
+		if child == nil || child.spelling != string(key) {
+			child = b.spelled(n, key)
+			*expected = child
+		}
+		expected = &child.next
+		size := 1 + v[0].Nested
+		if v[0].Kind != Null {
+			b.member(child, owner, v[:size], visit)
+		}
+		v = v[size:]
+	}
+}
+
+// member places a field's value, unless the same object has given it one.
+func (b *Builder) member(n *node, owner int32, v []Value, visit uint64) {
+	if n.visit != visit {
+		n.visit, n.repeats = visit, 0
+		b.place(n, owner, v)
+		return
+	}
+	text := b.record.Bytes(v[0].Text)
+	for _, f := range b.file.folders {
+		if f.node == n && bytes.Equal(f.value, text) {
+			return // the record repeats what its folder says
+		}
+	}
+	n.repeats++
+	b.rescue.add(n, v[0].Kind, text, n.typ.Kind != schema.None)
+}
+
+func (b *Builder) place(n *node, owner int32, v []Value) {
+	kind, text := v[0].Kind, b.record.Bytes(v[0].Text)
+	switch {
+	case kind < Object:
+		b.simple(n, owner, kind, text)
+	case kind == Object && n.typ.Kind == schema.Struct:
+		b.observe(n, schema.IsObject)
+		own := int32(len(n.owners))
+		n.owners = append(n.owners, owner)
+		b.objects++
+		visit := b.objects
+		b.members(n, own, v[1:], visit)
+		b.checkRequired(n, own)
+	case kind == Array && n.typ.Kind == schema.Array:
+		b.observe(n, schema.IsArray)
+		b.elements(n, owner, v[1:])
+	case kind == Object && n.typ.Kind == schema.Map && b.keysFit(n, v[1:]):
+		b.elements(n, owner, v[1:])
+	case kind == Opaque:
+		b.rescue.add(n, kind, text, true)
+	case n.typ.Kind == schema.String:
+		b.explore(n, v)
+		n.appendText(text)
+		n.owners = append(n.owners, owner)
+	case n.open:
+		b.outgrown = b.outgrown || n.typ.Kind != schema.None
+		b.explore(n, v)
+	default:
+		b.misfit(n, kind, text)
+	}
+}
+
+// simple places a value that has none inside it.
+func (b *Builder) simple(n *node, owner int32, kind Kind, text []byte) {
+	if n.typ.Kind == schema.String {
+		if n.open && n.shape.Seen&schema.IsText == 0 {
+			b.read(n, kind, text)
+		}
+		n.appendText(text)
+		n.owners = append(n.owners, owner)
+		return
+	}
+	b.read(n, kind, text)
+	switch {
+	case b.convert(n, kind, text):
+		n.owners = append(n.owners, owner)
+	case n.open:
+		b.outgrown = true
+	default:
+		b.misfit(n, kind, text)
+	}
+}
+
+// elements places an array's elements, or the values of a map whose keys are placed.
+func (b *Builder) elements(n *node, owner int32, v []Value) {
+	elem, entry := b.element(n), n.entries()
+	for elem.position = 0; len(v) > 0; elem.position++ {
+		size := 1 + v[0].Nested
+		if n.key != nil {
+			elem.spelling = borrow(b.record.Bytes(v[0].Key))
+		}
+		if v[0].Kind != Null {
+			b.place(elem, entry, v[:size])
+		}
+		if elem.required {
+			b.require(elem, entry)
+		}
+		entry++
+		v = v[size:]
+	}
+	n.owners, n.ends = append(n.owners, owner), append(n.ends, uint32(entry))
+}
+
+// keysFit places the keys of a map, if they fit its key type and are distinct.
+func (b *Builder) keysFit(n *node, v []Value) bool {
+	keys, first := n.key, len(n.key.owners)
+	for entry := n.entries(); len(v) > 0; entry, v = entry+1, v[1+v[0].Nested:] {
+		key := b.record.Bytes(v[0].Key)
+		b.scalar.read(Text, key, b.Zone)
+		if keys.typ.Kind == schema.String && keys.appendText(key) || b.convert(keys, Text, key) {
+			keys.owners = append(keys.owners, entry)
+			continue
+		}
+		break
+	}
+	if len(v) == 0 && b.distinct.check(keys, first) {
+		return true
+	}
+	keys.truncate(n.entries())
+	return false
+}
+
+func (b *Builder) misfit(n *node, kind Kind, text []byte) {
+	hasColumn := n.typ.Kind != schema.None
+	b.rescue.add(n, kind, text, hasColumn)
+	if hasColumn {
+		if n.misfits++; n.misfits == 1 {
+			n.example = strings.ToValidUTF8(string(text[:min(len(text), 60)]), "")
+		}
+		b.file.lasting = true
+	}
+}
+
+// spelled returns the node of a key as one record wrote it.
+func (b *Builder) spelled(n *node, key []byte) *node {
+	child := n.bySpelling[string(key)]
+	if child == nil {
+		child = b.field(n, schema.Key{Name: string(key)}, b.Evolve)
+		if child.shape != nil && len(n.bySpelling) < 4*len(n.byKey) {
+			n.bySpelling[child.spelling] = child
+		}
+	} else if child.spelling != string(key) {
+		child.spelling = string(key)
+	}
+	return child
+}
+
+// field returns the node of a struct's field. If the schema lacks the field, its
+// values are evidence when open is set, and rescued when not.
+func (b *Builder) field(n *node, key schema.Key, open bool) *node {
+	if n.byKey == nil {
+		n.byKey, n.bySpelling = map[schema.Key]*node{}, map[string]*node{}
+	}
+	child := n.byKey[key.Fold()]
+	if child == nil {
+		child = b.meet(n, key, open)
+	}
+	child.spelling = key.Name
+	if key.Repeat > 0 {
+		child.spelling = fmt.Sprintf("%s#%d", key.Name, key.Repeat+1)
+	}
+	return child
+}
+
+// meet finds or makes the node of a key that n has not had before.
+func (b *Builder) meet(n *node, key schema.Key, open bool) *node {
+	var child *node
+	switch i, ok := n.index.Find(key); {
+	case ok:
+		child = n.children[i]
+	case n.open && len(n.byKey) > schema.MaxMembers, b.strays >= 2*b.MaxFields:
+		// Enough: the struct will be text, or the table full. Keep no more nodes.
+		return n.stray(false)
+	default:
+		child = n.stray(open)
+		if b.strays++; open && b.strays-b.file.firstStray > b.MaxFields {
+			b.err = RecordError(fmt.Sprintf("the file brings more than %d new fields: raise maxColumns, or give a schema", b.MaxFields))
+		}
+	}
+	n.byKey[key.Fold()] = child
+	if child.shape == nil {
+		member := &schema.Member{Key: key}
+		child.shape = &member.Shape
+		if child.open || child.typ.Kind != schema.None {
+			n.shape.Members = append(n.shape.Members, member)
+		}
+		b.file.lasting = b.file.lasting || child.open
+	}
+	return child
+}
+
+// element returns the node of an array's elements.
+func (b *Builder) element(n *node) *node {
+	if n.elem == nil {
+		n.elem = n.stray(true)
+	}
+	if n.elem.shape == nil {
+		n.elem.shape = &schema.Shape{}
+		n.shape.Elem = n.elem.shape
+	}
+	return n.elem
+}

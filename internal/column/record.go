@@ -1,0 +1,61 @@
+// Package column turns records into columnar batches. It is the one place where
+// a value meets a type: the value is converted, or it is rescued, and what the
+// schema lacks is noted for inference.
+package column
+
+// Kind is what a reader knows about a value.
+type Kind uint8
+
+// The kinds of value.
+const (
+	Null    Kind = iota
+	Boolean      // true or false
+	Number       // in JSON's form, or NaN, Infinity or -Infinity
+	String       // text that the file marks as text
+	Text         // text of no stated type, such as a CSV field
+	Object       // its text is JSON; its members follow it
+	Array        // its text is JSON; its elements follow it
+	Opaque       // JSON that no column can hold, such as half a surrogate pair
+)
+
+// Span locates bytes of a Record.
+type Span struct{ From, To uint32 }
+
+// decoded marks a Span that lies in Record.Decoded.
+const decoded = 1 << 31
+
+// Value is one value of a Record.
+type Value struct {
+	Kind Kind
+	// Nested counts the values inside an Object or Array, at any depth.
+	Nested uint32
+	Key    Span // of an Object's member
+	Text   Span
+}
+
+// Record is one well-formed record, as a flat list of its values in the file's
+// order. A reader fills and reuses one; the Builder keeps no part of it.
+type Record struct {
+	Values []Value
+	// Data is the reader's buffer, and Decoded holds text that had escapes.
+	// Both are valid UTF-8 and under 2 GiB.
+	Data, Decoded []byte
+}
+
+// Reset empties r for a record that lies in data.
+func (r *Record) Reset(data []byte) {
+	r.Values, r.Data, r.Decoded = r.Values[:0], data, r.Decoded[:0]
+}
+
+// DecodedSince returns the span of r.Decoded from an offset to its end.
+func (r *Record) DecodedSince(from int) Span {
+	return Span{uint32(from) | decoded, uint32(len(r.Decoded))}
+}
+
+// Bytes returns the bytes of a span.
+func (r *Record) Bytes(s Span) []byte {
+	if s.From&decoded != 0 {
+		return r.Decoded[s.From&^decoded : s.To]
+	}
+	return r.Data[s.From:s.To]
+}

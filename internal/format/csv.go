@@ -1,0 +1,130 @@
+package format
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// csvReader reads rows under a header, which each file has for itself.
+type csvReader struct {
+	*Reader
+	scanner    csvScanner
+	positional []schema.Key
+	null       []byte // nil unless nullValue is set
+
+	// Of the file being read.
+	width     int
+	header    []byte // as written
+	good, bad int
+}
+
+func newCSVReader(r *Reader, positional []schema.Key) *csvReader {
+	c := &csvReader{Reader: r, positional: positional, scanner: csvScanner{
+		record:    &r.record,
+		quote:     options.Quote.Get(r.options),
+		escape:    options.Escape.Get(r.options),
+		maxFields: options.MaxColumns.Get(r.options),
+	}}
+	if null := options.NullValue.Get(r.options); null != "" {
+		c.null = []byte(null)
+	}
+	return c
+}
+
+func (c *csvReader) read(in Input, b Builder) (extent Extent, err error) {
+	w := &c.window
+	c.good, c.bad = 0, 0
+	start := in.Body
+	if in.Start > 0 {
+		start = in.Head
+	}
+	if err = c.open(start); err == nil {
+		err = c.readHeader(in.Name, b)
+	}
+	if err == nil && in.Start > 0 {
+		err = c.openRange(in)
+	}
+	extent.First = w.at()
+	for err == nil && (len(w.rest()) > 0 || !w.eof) && (in.End == 0 || w.at() <= in.End) {
+		err = c.row(b)
+	}
+	if ext, _ := Extension(in.Name); err == nil && c.bad > c.good && ext != "" && OfExtension(ext) != CSV {
+		err = otherFormat("text whose lines do not match its first", "CSV")
+	}
+	extent.Next = w.at()
+	return extent, err
+}
+
+// scan lists the fields of the record at the window's position, and returns
+// where it ends and the next starts. A record with text after a closing quote
+// is taken to be one line, and has no fields.
+func (c *csvReader) scan() (end, next int, err error) {
+	w := &c.window
+	for {
+		end, next = c.scanner.scan(w.text, w.pos, w.eof)
+		switch {
+		case end >= 0:
+			return end, next, w.checkSize(end)
+		case end == tooMany:
+			return 0, 0, w.errorf(w.pos, "the row has more than %d fields: if it is meant to, raise maxColumns", c.scanner.maxFields)
+		case end == broken:
+			if line, whole, ok := w.lineEnd(w.rest()); ok {
+				c.record.Values = c.record.Values[:0]
+				return w.pos + line, w.pos + whole, nil
+			}
+		case w.eof:
+			return 0, 0, w.errorf(w.pos, "a quote in this row is never closed, or the file is cut short: mend the file, or set -o quote= if its quotes are plain text")
+		}
+		if err := w.more(); err != nil {
+			return 0, 0, err
+		}
+	}
+}
+
+// filled returns how many fields the scanned record has, up to its last that is not empty.
+func (c *csvReader) filled() int {
+	n := len(c.record.Values)
+	for n > 0 && len(c.record.Bytes(c.record.Values[n-1].Text)) == 0 {
+		n--
+	}
+	return n
+}
+
+func (c *csvReader) row(b Builder) error {
+	w := &c.window
+	end, next, err := c.scan()
+	if err != nil {
+		return err
+	}
+	text, count, filled := w.text[w.pos:end], len(c.record.Values), c.filled()
+	switch {
+	case count > 0 && filled == 0 && (c.width > 1 || len(text) == 0): // an empty row
+	case c.width > 1 && count == 1 && len(bytes.TrimSpace(text)) == 0:
+	case c.width > 1 && bytes.Equal(bytes.TrimPrefix(text, utf8Mark), c.header): // joined files
+	case count < c.width || filled > c.width:
+		c.bad++
+		err = b.Malformed(text)
+	default:
+		c.good++
+		c.markNulls()
+		err = b.Row(&c.record)
+	}
+	if err == nil {
+		w.pos = next
+	}
+	return err
+}
+
+// markNulls makes "" and nullValue null. Once nullValue is set, "" is the empty string.
+func (c *csvReader) markNulls() {
+	for i := range c.record.Values {
+		v := &c.record.Values[i]
+		if text := c.record.Bytes(v.Text); len(text) == len(c.null) && slices.Equal(text, c.null) {
+			v.Kind = column.Null
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package format
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+)
+
+// csvScanner splits one record by RFC 4180. A quote inside an unquoted field is text.
+type csvScanner struct {
+	record        *column.Record
+	sep           []byte
+	quote, escape byte // 0 for none
+	maxFields     int
+}
+
+// scan lists the fields of the record at text[i], and returns where the record
+// ends and the next starts. In place of the end it may return short, broken or
+// tooMany. An unquoted empty field is Null; a quoted one is empty Text.
+func (s *csvScanner) scan(text []byte, i int, eof bool) (end, next int) {
+	r := s.record
+	r.Reset(text)
+	for {
+		v := column.Value{Kind: column.Text}
+		if i < len(text) && text[i] == s.quote && s.quote != 0 {
+			if v.Text, i = s.quoted(text, i+1); i < 0 {
+				return i, 0
+			}
+		} else {
+			start := i
+			if i = s.unquotedEnd(text, i); i == start {
+				v.Kind = column.Null
+			}
+			v.Text = span(start, i)
+		}
+		r.Values = append(r.Values, v)
+		switch {
+		case !eof && i+len(s.sep) >= len(text): // a separator or a CR LF may be cut
+			return short, 0
+		case i == len(text):
+			return i, i
+		case text[i] == s.sep[0] && (len(s.sep) == 1 || bytes.HasPrefix(text[i:], s.sep)):
+			if i += len(s.sep); len(r.Values) > s.maxFields {
+				return tooMany, 0
+			}
+		case text[i] == '\r' && i+1 < len(text) && text[i+1] == '\n':
+			return i, i + 2
+		case text[i] == '\n' || text[i] == '\r':
+			return i, i + 1
+		default:
+			return broken, 0
+		}
+	}
+}
+
+func (s *csvScanner) unquotedEnd(text []byte, i int) int {
+	sep := s.sep[0]
+	for ; i < len(text); i++ {
+		for ; i+8 < len(text); i += 8 {
+			word := binary.LittleEndian.Uint64(text[i:])
+			if found := bytesEqual(word, sep) | bytesBelow(word, '\r'+1); found != 0 {
+				i += bits.TrailingZeros64(found) / 8
+				break
+			}
+		}
+		if c := text[i]; c == '\n' || c == '\r' || c == sep && (len(s.sep) == 1 || bytes.HasPrefix(text[i:], s.sep)) {
+			break
+		}
+	}
+	return i
+}
+
+// quoted reads a field from just after its opening quote.
+func (s *csvScanner) quoted(text []byte, start int) (column.Span, int) {
+	r := s.record
+	from, copied := len(r.Decoded), start
+	for i := start; ; {
+		n := bytes.IndexByte(text[i:], s.quote)
+		if n < 0 {
+			return column.Span{}, short
+		}
+		if s.escape != 0 {
+			if k := bytes.IndexByte(text[i:i+n], s.escape); k >= 0 {
+				n = k
+			}
+		}
+		i += n
+		switch c := text[i]; {
+		case i+1 < len(text) && (text[i+1] == s.quote || text[i+1] == c):
+			r.Decoded = append(r.Decoded, text[copied:i]...)
+			copied, i = i+1, i+2
+		case c != s.quote:
+			i++ // an escape before anything else is text
+		case copied == start:
+			return span(start, i), i + 1
+		default:
+			r.Decoded = append(r.Decoded, text[copied:i]...)
+			return r.DecodedSince(from), i + 1
+		}
+	}
+}

@@ -1,0 +1,290 @@
+package format
+
+import (
+	"bytes"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/options"
+)
+
+// bytesPerValue sets a record's most values from its most bytes. It bounds the
+// memory of the Record that lists them.
+const bytesPerValue = 16
+
+// hopeless is how many malformed records, with no good one, show that a file is
+// not of the format at all.
+const hopeless = 1000
+
+// jsonReader reads objects that follow one another in any layout, or lie in arrays.
+type jsonReader struct {
+	*Reader
+	scanner   jsonScanner
+	builder   Builder
+	good, bad int
+}
+
+func newJSONReader(r *Reader) *jsonReader {
+	return &jsonReader{Reader: r, scanner: jsonScanner{
+		record:    &r.record,
+		maxDepth:  options.MaxNestingDepth.Get(r.options),
+		maxValues: max(r.window.limit/bytesPerValue, 1024),
+	}}
+}
+
+func (j *jsonReader) read(in Input, b Builder) (extent Extent, err error) {
+	w := &j.window
+	j.builder, j.good, j.bad = b, 0, 0
+	if in.Start > 0 {
+		err = j.findRecord(in)
+	} else {
+		err = j.open(in.Body)
+	}
+	if err != nil {
+		return extent, err
+	}
+	first, err := j.peek()
+	extent.First = w.at()
+	for c := first; err == nil && c != 0 && (in.End == 0 || w.at() <= in.End) && (j.good > 0 || j.bad < hopeless); {
+		if c == '[' && first == '[' {
+			err = j.array()
+		} else {
+			err = j.next(c)
+		}
+		if err == nil {
+			c, err = j.peek()
+		}
+	}
+	if err == nil && j.good == 0 && j.bad > 0 {
+		err = otherFormat("text with no JSON object in it", "JSON records")
+	}
+	extent.Next = w.at()
+	return extent, err
+}
+
+// findRecord moves to the range's first line that starts with a brace.
+func (j *jsonReader) findRecord(in Input) error {
+	w := &j.window
+	err := j.openRange(in)
+	for err == nil && (len(w.rest()) == 0 && !w.eof || len(w.rest()) > 0 && w.rest()[0] != '{') {
+		if _, whole, ok := w.lineEnd(w.rest()); ok {
+			w.pos += whole
+		} else {
+			err = w.more()
+		}
+	}
+	return err
+}
+
+// peek moves past white space, and returns the byte there, or 0 at the end.
+// Byte-order marks count as space, since joined files have them in the middle.
+func (j *jsonReader) peek() (byte, error) {
+	w := &j.window
+	for {
+		w.pos = skipSpace(w.text, w.pos)
+		switch rest := w.rest(); {
+		case len(rest) == 0 && w.eof:
+			return 0, nil
+		case len(rest) == 0:
+			if err := w.more(); err != nil {
+				return 0, err
+			}
+		case rest[0] == utf8Mark[0] && bytes.HasPrefix(rest, utf8Mark):
+			w.pos += len(utf8Mark)
+		default:
+			return max(rest[0], 1), nil
+		}
+	}
+}
+
+// scan lists the value at the window's position in j.record. It returns the
+// value's end, or broken, or short at the end of the file.
+func (j *jsonReader) scan() (int, error) {
+	w := &j.window
+	for {
+		j.record.Reset(w.text)
+		j.scanner.opaque = false
+		end := j.scanner.value(w.text, w.pos, column.Span{}, 0)
+		switch {
+		case end == tooDeep:
+			return 0, w.errorf(w.pos, "the record nests more than %d deep: if it is meant to, raise maxNestingDepth", j.scanner.maxDepth)
+		case end == tooMany:
+			return 0, w.errorf(w.pos, "the record has more than %d values: if it is meant to, raise maxRecordBytes", j.scanner.maxValues)
+		case w.eof, end == broken, end >= 0 && end+lookAhead <= len(w.text):
+			return end, w.checkSize(end)
+		}
+		if err := w.more(); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// lookAhead is how much text after a record tells whether it ends cleanly.
+const lookAhead = 16
+
+// recordEnd returns where the next record may start, or broken if other text
+// follows on the line: then the value before it was only the start of a record.
+func recordEnd(text []byte, end int) int {
+	after := text[end:min(end+lookAhead, len(text))]
+	rest := bytes.TrimLeft(after, " \t")
+	if len(rest) > 0 && rest[0] == ',' {
+		rest = bytes.TrimLeft(rest[1:], " \t")
+	}
+	if len(rest) > 0 && bytes.IndexByte([]byte("\n\r{[\xef"), rest[0]) < 0 {
+		return broken
+	}
+	return end + len(after) - len(rest)
+}
+
+// next reads the record that starts with c.
+func (j *jsonReader) next(c byte) (err error) {
+	w := &j.window
+	end := broken
+	if c == '{' || c == '[' {
+		if end, err = j.scan(); err != nil {
+			return err
+		}
+	}
+	if end >= 0 && (end == len(w.text) || w.text[end] != '\n') {
+		end = recordEnd(w.text, end)
+	}
+	if end < 0 {
+		return j.malformed(end == short)
+	}
+	if c == '{' {
+		err = j.push(j.record.Values)
+	} else {
+		err = j.pushElements()
+	}
+	if err == nil {
+		w.pos = end
+	}
+	return err
+}
+
+// push adds the row for a scanned value.
+func (j *jsonReader) push(values []column.Value) error {
+	if values[0].Kind != column.Object {
+		j.bad++
+		return j.builder.Malformed(j.record.Bytes(values[0].Text))
+	}
+	all := j.record.Values
+	j.record.Values = values
+	err := j.builder.Object(&j.record)
+	j.record.Values = all
+	j.good++
+	return err
+}
+
+// pushElements adds a row for each element of a scanned array of objects. Any
+// other array is one malformed record.
+func (j *jsonReader) pushElements() error {
+	all := j.record.Values
+	for v := all[1:]; len(v) > 0; v = v[1+v[0].Nested:] {
+		if v[0].Kind != column.Object {
+			return j.push(all)
+		}
+	}
+	for v := all[1:]; len(v) > 0; v = v[1+v[0].Nested:] {
+		if err := j.push(v[:1+v[0].Nested]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// malformed keeps the broken record at the window's position. It is the rest of
+// the line, and those after it that continue a record spread over lines.
+func (j *jsonReader) malformed(unfinished bool) error {
+	w := &j.window
+	indent := w.pos - len(bytes.TrimRight(w.text[:w.pos], " \t"))
+	length, taken, lines := 0, 0, 0
+	for {
+		rest := w.rest()[taken:]
+		line, whole, ok := w.lineEnd(rest)
+		if !ok {
+			if err := w.more(); err != nil {
+				return err
+			}
+			continue
+		}
+		body := bytes.TrimLeft(rest[:line], " \t")
+		if whole == 0 || lines > 0 && len(body) > 0 && line-len(body) <= indent && bytes.IndexByte([]byte(`}],"`), body[0]) < 0 {
+			break
+		}
+		if len(body) > 0 {
+			length, lines = taken+line, lines+1
+		}
+		taken += whole
+	}
+	if unfinished && taken == len(w.rest()) && (lines > 1 || length == taken) {
+		return j.cutShort()
+	}
+	j.bad++
+	err := j.builder.Malformed(w.rest()[:length])
+	if err == nil {
+		w.pos += taken
+	}
+	return err
+}
+
+func (j *jsonReader) cutShort() error {
+	return j.window.errorf(j.window.pos, "the file ends inside a record, so it is cut short: replace it with a whole copy")
+}
+
+// array streams the elements of an array. There is no telling where a broken
+// element ends, so one costs the file.
+func (j *jsonReader) array() error {
+	w := &j.window
+	w.pos++
+	c, err := j.peek()
+	for more := c != ']'; more && err == nil; {
+		if err := j.element(); err != nil {
+			return err
+		}
+		switch c, err = j.peek(); {
+		case err != nil, c == ']':
+			more = false
+		case c == 0:
+			return j.cutShort()
+		case c != ',':
+			return j.syntaxError(w.pos)
+		default:
+			w.pos++
+			_, err = j.peek()
+		}
+	}
+	w.pos++
+	return err
+}
+
+func (j *jsonReader) element() error {
+	w := &j.window
+	end, err := j.scan()
+	switch {
+	case err != nil:
+		return err
+	case end == short:
+		return j.cutShort()
+	case end == broken:
+		return j.syntaxError(j.scanner.brokenAt)
+	}
+	if v := &j.record.Values[0]; v.Kind == column.String {
+		v.Text = span(w.pos, end) // a malformed record is kept as written
+	}
+	if err = j.push(j.record.Values); err == nil {
+		w.pos = end
+	}
+	return err
+}
+
+func (j *jsonReader) syntaxError(pos int) error {
+	w := &j.window
+	return w.errorf(pos, "the JSON array is broken at offset %d, before %.20q: mend the file", w.offset+int64(pos), w.text[pos:min(pos+80, len(w.text))])
+}
+
+// looksLikeJSON reports whether text starts as an object or an array of them does.
+func looksLikeJSON(text []byte) bool {
+	i := skipSpace(text, 0)
+	k := skipSpace(text, i+1)
+	return k < len(text) && (text[i] == '{' && (text[k] == '"' || text[k] == '}') || text[i] == '[' && (text[k] == '{' || text[k] == ']'))
+}

@@ -1,0 +1,191 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/format"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/sink"
+)
+
+// Runner runs tasks between two stores. It is safe for concurrent use.
+type Runner struct {
+	Source, Table storage.Store
+	// Progress, if set, hears of the files and bytes that a task has got through.
+	Progress func(files, bytes int64)
+}
+
+// Run runs a task. An error is never an input's fault, and leaves no data files.
+//
+// A bad input that cannot be rolled back spoils the attempt. That goes on, to
+// find the other bad inputs, and is then made again without them.
+func (r Runner) Run(ctx context.Context, t Task) (Result, error) {
+	outcomes := make([]Outcome, len(t.Inputs))
+	for {
+		a := newAttempt(ctx, r, t)
+		result, err := a.run(outcomes)
+		a.sink.Abort(ctx)
+		if err != nil || !a.spoiled {
+			return result, err
+		}
+		a.report(-a.files, -a.bytes)
+	}
+}
+
+type attempt struct {
+	Runner
+	ctx     context.Context
+	task    Task
+	reader  *format.Reader
+	builder *column.Builder
+	sink    *sink.Writer
+	source  source
+
+	sinkErr      error
+	writing      bool // the reader is inside the sink
+	spoiled      bool
+	panicked     bool
+	files, bytes int64 // reported
+}
+
+func newAttempt(ctx context.Context, r Runner, t Task) *attempt {
+	a := &attempt{
+		Runner: r, ctx: ctx, task: t,
+		reader: format.NewReader(t.Options, t.Positional),
+		sink:   sink.NewWriter(r.Table, t.Columns.Schema, t.Properties),
+	}
+	a.source.progress = func(n int64) { a.report(0, n) }
+	config := column.Config{
+		Layout: t.Columns, IngestedAt: t.IngestedAt, Zone: options.TimeZone.Get(t.Options),
+		Strings: !options.InferColumnTypes.Get(t.Options), MaxFields: options.MaxColumns.Get(t.Options),
+	}
+	if !t.Survey {
+		config.Write = a.write
+	}
+	a.builder = column.NewBuilder(config)
+	return a
+}
+
+func (a *attempt) report(files, bytes int64) {
+	if a.Progress != nil && !a.task.Survey {
+		a.files, a.bytes = a.files+files, a.bytes+bytes
+		a.Progress(files, bytes)
+	}
+}
+
+func (a *attempt) write(b *column.Batch) error {
+	if !a.spoiled {
+		a.writing = true
+		a.sinkErr = a.sink.Write(a.ctx, b)
+		a.writing = false
+	}
+	return a.sinkErr
+}
+
+// run reads the inputs that have not failed before.
+func (a *attempt) run(outcomes []Outcome) (result Result, err error) {
+	for i, in := range a.task.Inputs {
+		if outcomes[i].Status == Loaded {
+			if outcomes[i], err = a.input(in); err != nil {
+				return result, err
+			}
+		}
+		if a.panicked { // the builder may be in any state, and would fail good files
+			return result, nil
+		}
+		if in.End == 0 {
+			a.report(1, 0)
+		}
+	}
+	if err := a.builder.Flush(); err != nil || a.spoiled {
+		return result, err
+	}
+	result = Result{Outcomes: outcomes, Shape: a.builder.Shape(), Misfits: a.builder.Misfits(), Outgrown: a.builder.Outgrown()}
+	if !result.Outgrown {
+		result.Files, err = a.sink.Close()
+	}
+	return result, err
+}
+
+// input reads one input. Only its own content makes it Corrupt.
+func (a *attempt) input(in Input) (Outcome, error) {
+	if err := a.builder.Begin(storage.Text(a.Source.Location(string(in.Path))), in.Folders); err != nil {
+		return Outcome{}, err
+	}
+	var extent format.Extent
+	var fault error
+	err := a.source.open(a.ctx, a.Source, in)
+	if err == nil {
+		extent, fault = a.decode(in)
+		err = a.source.close(fault == nil)
+	}
+	if a.sinkErr != nil {
+		return Outcome{}, a.sinkErr
+	}
+	outcome, err := OutcomeOf(err)
+	switch {
+	case err != nil:
+		return outcome, err
+	case outcome.Status != Loaded:
+	case fault != nil && !errors.Is(fault, errEnough):
+		outcome = Outcome{Status: Corrupt, Reason: fault.Error()}
+	default:
+		return Outcome{Counts: a.builder.Counts(), Checksum: a.source.sum.value(), Extent: extent}, nil
+	}
+	a.spoiled = a.spoiled || a.panicked || !a.builder.Rollback()
+	return outcome, nil
+}
+
+// OutcomeOf turns a store's error about a source file into that file's outcome.
+// An error that says nothing about the file is returned.
+func OutcomeOf(err error) (Outcome, error) {
+	switch {
+	case errors.Is(err, storage.ErrNotExist):
+		return Outcome{Status: Missing, Reason: "it was gone when its turn came"}, nil
+	case errors.Is(err, storage.ErrChanged):
+		return Outcome{Status: Waiting, Reason: storage.ErrChanged.Error()}, nil
+	case errors.Is(err, storage.ErrBusy):
+		return Outcome{Status: Waiting, Reason: storage.ErrBusy.Error()}, nil
+	}
+	return Outcome{}, err
+}
+
+func (a *attempt) decode(in Input) (extent format.Extent, err error) {
+	defer func() {
+		if a.writing {
+			return // a panic in the sink is not the file's fault
+		}
+		if p := recover(); p != nil {
+			a.panicked = true
+			err = fmt.Errorf("near offset %d: the reader failed (%v): please report this with the file", a.source.offset, p)
+		}
+	}()
+	var b format.Builder = a.builder
+	if a.task.MaxRows > 0 {
+		b = limited{a.builder, a.task.MaxRows}
+	}
+	return a.reader.Read(format.Input{Name: string(in.Path), Body: &a.source, Head: &a.source.head, Start: in.Start, End: in.End}, b)
+}
+
+var errEnough = errors.New("enough rows")
+
+// limited ends a file early.
+type limited struct {
+	*column.Builder
+	rows int64
+}
+
+func (l limited) Object(r *column.Record) error { return l.check(l.Builder.Object(r)) }
+
+func (l limited) Row(r *column.Record) error { return l.check(l.Builder.Row(r)) }
+
+func (l limited) check(err error) error {
+	if err == nil && l.Counts().Rows >= l.rows {
+		return errEnough
+	}
+	return err
+}

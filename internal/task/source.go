@@ -1,0 +1,122 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+// RangeUnit is the size of a checksum's blocks. Ranges start and end on one.
+const RangeUnit = 64 << 10
+
+// checksum is the sum of the XXH3 hashes of a file's blocks, each seeded with
+// its number. Unlike one hash of the whole, it can be taken in ranges.
+type checksum struct {
+	block xxh3.Hasher
+	open  bool
+	total uint64
+}
+
+func (c *checksum) write(offset int64, p []byte) {
+	for len(p) > 0 {
+		if !c.open {
+			c.block.ResetSeed(uint64(offset / RangeUnit))
+		}
+		n := min(len(p), int(RangeUnit-offset%RangeUnit))
+		_, _ = c.block.Write(p[:n]) // never fails
+		offset, p, c.open = offset+int64(n), p[n:], true
+		if offset%RangeUnit == 0 {
+			c.total, c.open = c.value(), false
+		}
+	}
+}
+
+func (c *checksum) value() uint64 {
+	if c.open {
+		return c.total + c.block.Sum64()
+	}
+	return c.total
+}
+
+// stream is an open object. It keeps the store's first error, so that no reader
+// can pass that off as a fault of the content.
+type stream struct {
+	ctx  context.Context
+	body io.ReadCloser
+	err  error
+}
+
+func (s *stream) Read(p []byte) (n int, err error) {
+	if err = s.ctx.Err(); err == nil {
+		n, err = s.body.Read(p)
+	}
+	if err != nil && err != io.EOF && s.err == nil { //nolint:errorlint // a wrapped EOF is a broken connection
+		s.err = err
+	}
+	return n, err
+}
+
+func (s *stream) close() error {
+	if s.body == nil {
+		return nil
+	}
+	return errors.Join(s.err, s.body.Close())
+}
+
+// source reads an input, and takes its checksum on the way.
+type source struct {
+	stream
+	head        stream // the start of the file, for a range
+	offset, end int64
+	sum         checksum
+	progress    func(bytes int64)
+}
+
+func (s *source) open(ctx context.Context, store storage.Store, in Input) (err error) {
+	s.stream, s.head = stream{ctx: ctx}, stream{ctx: ctx}
+	s.offset, s.end, s.sum.total, s.sum.open = in.Start, in.End, 0, false
+	if in.End == 0 {
+		s.end = in.Version.Size
+	}
+	if s.body, err = store.Open(ctx, string(in.Path), in.Start, in.Version); err != nil || in.Start == 0 {
+		return err
+	}
+	if s.head.body, err = store.Open(ctx, string(in.Path), 0, in.Version); err != nil {
+		return errors.Join(err, s.stream.close())
+	}
+	return nil
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	n, err := s.stream.Read(p)
+	if own := min(int64(n), s.end-s.offset); own > 0 {
+		s.sum.write(s.offset, p[:own])
+		s.progress(own)
+	}
+	s.offset += int64(n)
+	return n, err
+}
+
+// close returns the store's errors. With finish, it first reads what the checksum lacks.
+func (s *source) close(finish bool) error {
+	if finish && s.offset < s.end {
+		if _, err := io.CopyN(io.Discard, s, s.end-s.offset); errors.Is(err, io.EOF) && s.err == nil {
+			s.err = storage.ErrChanged
+		}
+	}
+	return errors.Join(s.stream.close(), s.head.close())
+}
+
+// Checksum returns the checksum that loading a file would record.
+func Checksum(ctx context.Context, store storage.Store, path storage.Path, version storage.Version) (uint64, error) {
+	s := source{progress: func(int64) {}}
+	if err := s.open(ctx, store, Input{Path: path, Version: version}); err != nil {
+		return 0, err
+	}
+	err := s.close(true)
+	return s.sum.value(), err
+}

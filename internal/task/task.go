@@ -1,0 +1,72 @@
+// Package task runs one unit of work: it reads files, decodes them, and writes
+// data files. A task changes no shared state, so it can be repeated anywhere.
+package task
+
+import (
+	"time"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/format"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// Task is a plain value that says what to read and what to make of it.
+type Task struct {
+	Inputs  []Input       `json:"inputs"`
+	Options options.Set   `json:"options"`
+	Columns column.Layout `json:"columns"`
+	// Positional names the fields of CSV files that have no header.
+	Positional []schema.Key      `json:"positional,omitempty"`
+	Properties map[string]string `json:"properties,omitempty"` // the table's
+	IngestedAt time.Time         `json:"ingestedAt"`
+	// Survey makes the task write nothing and only report the records' shape.
+	Survey bool `json:"survey,omitempty"`
+	// MaxRows, in a survey, reads only the start of each file.
+	MaxRows int64 `json:"maxRows,omitempty"`
+}
+
+// Input is one version of a file, or a range of it.
+type Input struct {
+	Path    storage.Path    `json:"path"`
+	Version storage.Version `json:"version"`
+	Folders []schema.Folder `json:"folders,omitempty"`
+	// Start and End are as in format.Input, and multiples of RangeUnit.
+	Start int64 `json:"start,omitempty"`
+	End   int64 `json:"end,omitempty"`
+}
+
+// Status is what became of an input.
+type Status uint8
+
+// An input that is not Loaded has added no rows and no evidence.
+const (
+	Loaded  Status = iota
+	Corrupt        // its content cannot be read
+	Missing        // it is gone
+	Waiting        // it is being written
+)
+
+// Outcome is the result for one input.
+type Outcome struct {
+	Status Status `json:"status"`
+	Reason string `json:"reason,omitempty"`
+	column.Counts
+	// Checksum is of the input's bytes. Those of a file's ranges add up to the file's.
+	Checksum uint64        `json:"checksum,string"`
+	Extent   format.Extent `json:"extent"`
+}
+
+// Result is what a task did.
+type Result struct {
+	Outcomes []Outcome        `json:"outcomes"` // one for each input
+	Files    []delta.DataFile `json:"files,omitempty"`
+	// Shape is the evidence for the fields that the table lacks.
+	Shape   *schema.Shape   `json:"shape,omitempty"`
+	Misfits []column.Misfit `json:"misfits,omitempty"`
+	// Outgrown says that the schema did not hold the records, so there are no
+	// Files. The task is to be repeated with a schema that covers Shape.
+	Outgrown bool `json:"outgrown,omitempty"`
+}

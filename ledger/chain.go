@@ -1,0 +1,114 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+// Chain is the manifests from the head back to a snapshot, a known manifest or the start.
+type Chain struct {
+	ledger *Ledger
+	links  []link // newest first
+	base   Ref
+	// snapshot folds everything up to base. It is nil if the chain goes back to
+	// the start or to the manifest that the caller knew.
+	snapshot *storage.Object
+}
+
+type link struct {
+	*Manifest
+	commit Commit
+}
+
+// Chain follows the manifests by number, and checks them by id.
+func (l *Ledger) Chain(ctx context.Context) (*Chain, error) { return l.chain(ctx, Ref{}) }
+
+func (l *Ledger) chain(ctx context.Context, known Ref) (*Chain, error) {
+	c := &Chain{ledger: l, base: l.HeadRef()}
+	if c.base == known {
+		return c, nil
+	}
+	var objects []object
+	if l.Head != nil && l.Head.Parent != known {
+		var err error
+		if objects, err = l.objects(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for m, commit := l.Head, l.history.commit; c.base != known && c.base != (Ref{}); {
+		if i := slices.IndexFunc(objects, func(o object) bool { return o.Ref == c.base }); i >= 0 {
+			c.snapshot = &objects[i].Object
+			break
+		}
+		if m.Ref != c.base {
+			var err error
+			if m, err = l.read(ctx, c.base.Number); err != nil {
+				return nil, err
+			}
+			if m.ID != c.base.ID {
+				return nil, l.ambiguous("the manifest %s is from another history: put back the one with id %s, %s",
+					l.store.Location(l.manifestPath(m.Number)), c.base.ID, startOver)
+			}
+		}
+		c.links = append(c.links, link{m, commit})
+		c.base, commit = m.Parent, m.ParentCommit
+	}
+	return c, nil
+}
+
+// Len counts the manifests that the chain holds.
+func (c *Chain) Len() int { return len(c.links) }
+
+// Entries calls visit with the newest entry of each path, in the order of paths.
+// Only the manifests since the snapshot are held in memory.
+func (c *Chain) Entries(ctx context.Context, visit func(Entry) error) error {
+	type place struct{ link, file int }
+	newest := map[storage.Path]place{}
+	for i, link := range slices.Backward(c.links) {
+		for k, e := range link.Files {
+			newest[e.Path] = place{i, k}
+		}
+	}
+	paths := slices.Sorted(maps.Keys(newest))
+	next := func() error {
+		at := newest[paths[0]]
+		paths = paths[1:]
+		return visit(c.links[at.link].entry(at.file, c.links[at.link].commit))
+	}
+	err := c.readSnapshot(ctx, func(e Entry) error {
+		for len(paths) > 0 && paths[0] < e.Path {
+			if err := next(); err != nil {
+				return err
+			}
+		}
+		if len(paths) > 0 && paths[0] == e.Path {
+			return next()
+		}
+		return visit(e)
+	})
+	for len(paths) > 0 && err == nil {
+		err = next()
+	}
+	return err
+}
+
+// Committed reports whether a manifest is the head or one of its ancestors. It
+// also says no once clean-up has taken the manifests that would show it.
+func (l *Ledger) Committed(ctx context.Context, r Ref) (bool, error) {
+	at := l.HeadRef()
+	for at.Number > r.Number {
+		m, err := l.read(ctx, at.Number)
+		if errors.As(err, new(AmbiguousError)) {
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		at = m.Parent
+	}
+	return at == r, nil
+}

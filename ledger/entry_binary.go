@@ -1,0 +1,46 @@
+package ledger
+
+import "encoding/binary"
+
+// The index's own encoding of an Entry, less its path. Every file of every
+// listing decodes one, which is too often for encoding/json. A change here
+// needs a new cacheVersion.
+
+func (e *Entry) numbers() [10]*int64 {
+	return [...]*int64{
+		&e.Version.Size, &e.Version.Modified.Seconds, &e.Load.Size, &e.Load.Rows, &e.Load.Rescued, &e.Load.EarlierRows,
+		&e.Times.Discovered, &e.Times.Processed, &e.Times.Committed, &e.Times.TableVersion,
+	}
+}
+
+func (e *Entry) texts() [4]*string {
+	return [...]*string{(*string)(&e.State), &e.Version.Tag, &e.Reason, &e.ReadWith}
+}
+
+func (e *Entry) appendBinary(b []byte) []byte {
+	b = binary.LittleEndian.AppendUint64(b, e.Load.Checksum)
+	b = binary.LittleEndian.AppendUint32(b, uint32(e.Version.Modified.Nanos))
+	if b = append(b, 0); e.Changed {
+		b[len(b)-1] = 1
+	}
+	for _, n := range e.numbers() {
+		b = binary.AppendVarint(b, *n)
+	}
+	for _, s := range e.texts() {
+		b = append(binary.AppendUvarint(b, uint64(len(*s))), *s...)
+	}
+	return b
+}
+
+func (e *Entry) readBinary(b []byte) {
+	e.Load.Checksum, e.Version.Modified.Nanos = binary.LittleEndian.Uint64(b), int32(binary.LittleEndian.Uint32(b[8:]))
+	e.Changed, b = b[12] == 1, b[13:]
+	for _, n := range e.numbers() {
+		value, size := binary.Varint(b)
+		*n, b = value, b[size:]
+	}
+	for _, s := range e.texts() {
+		length, size := binary.Uvarint(b)
+		*s, b = string(b[size:size+int(length)]), b[size+int(length):]
+	}
+}

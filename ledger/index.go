@@ -1,0 +1,133 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+var (
+	filesBucket = []byte("files")
+	stateBucket = []byte("state")
+	headKey     = []byte("head")
+)
+
+// Index finds a ledger's entries by path. It is a cache on local disk, and is
+// rebuilt from the ledger whenever it is not known to be a prefix of it.
+type Index struct {
+	cache *cacheFile
+	// head is the manifest that the entries reach to. It is unset while they do not.
+	head Ref
+}
+
+// unsettled is the head of an index that is between two manifests.
+var unsettled = Ref{Number: -1}
+
+// OpenIndex opens the index of a ledger in a cache folder. It never waits for
+// another process: if one holds the index, this one gets its own.
+func OpenIndex(folder string, l *Ledger) (*Index, error) {
+	cache, err := openCache(folder, l.Table.Store.Location("")+"\x00"+l.Stream)
+	if err != nil {
+		return nil, fmt.Errorf("open the cache in %s: %w; --cache-dir names another folder", folder, err)
+	}
+	x := &Index{cache: cache, head: unsettled}
+	return x, cache.db.View(func(tx *bbolt.Tx) error {
+		if state := tx.Bucket(stateBucket); state != nil {
+			return json.Unmarshal(state.Get(headKey), &x.head)
+		}
+		return nil
+	})
+}
+
+// Close releases the index, and marks it as whole.
+func (x *Index) Close() error { return x.cache.close() }
+
+// Sync brings the index to the ledger's head.
+func (x *Index) Sync(ctx context.Context, l *Ledger) error {
+	if x.head == l.HeadRef() {
+		return nil
+	}
+	chain, err := l.chain(ctx, x.head)
+	if err != nil {
+		return err
+	}
+	if err := x.setHead(unsettled, chain.base != x.head); err != nil {
+		return err
+	}
+	var entries []Entry
+	err = chain.Entries(ctx, func(e Entry) error {
+		if entries = append(entries, e); len(entries) < 20_000 {
+			return nil
+		}
+		defer func() { entries = entries[:0] }()
+		return x.Put(entries)
+	})
+	if err = errors.Join(err, x.Put(entries)); err != nil {
+		return err
+	}
+	return x.setHead(l.HeadRef(), false)
+}
+
+func (x *Index) setHead(head Ref, empty bool) error {
+	x.head = unsettled
+	err := x.cache.update(func(tx *bbolt.Tx) error {
+		if empty && tx.Bucket(filesBucket) != nil {
+			if err := tx.DeleteBucket(filesBucket); err != nil {
+				return err
+			}
+		}
+		_, filesErr := tx.CreateBucketIfNotExists(filesBucket)
+		state, stateErr := tx.CreateBucketIfNotExists(stateBucket)
+		value, err := json.Marshal(head)
+		if err = errors.Join(filesErr, stateErr, err); err != nil {
+			return err
+		}
+		return state.Put(headKey, value)
+	})
+	if err == nil {
+		x.head = head
+	}
+	return err
+}
+
+// Put stores entries, best in the order of their paths. Beside Sync, it serves to
+// remember what can be found out again: that a file's new version has the same bytes.
+func (x *Index) Put(entries []Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	return x.cache.update(func(tx *bbolt.Tx) error {
+		files := tx.Bucket(filesBucket)
+		files.FillPercent = 0.9 // paths mostly come in order
+		var values []byte
+		for i := range entries {
+			start := len(values)
+			values = entries[i].appendBinary(values)
+			if err := files.Put([]byte(entries[i].Path), slices.Clip(values[start:])); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Get returns a path's entry, or one with no State.
+func (x *Index) Get(path storage.Path) (e Entry, err error) {
+	if x.head == (Ref{}) {
+		return e, nil
+	}
+	err = x.cache.db.View(func(tx *bbolt.Tx) error {
+		if value := tx.Bucket(filesBucket).Get([]byte(path)); value != nil {
+			e.Path = path
+			e.readBinary(value)
+		}
+		return nil
+	})
+	return e, err
+}

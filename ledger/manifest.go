@@ -1,0 +1,116 @@
+// Package ledger records what a stream has loaded. Immutable manifests form a
+// chain, whose head the table's txn action names. Snapshots fold the chain, and
+// a local index caches it by path.
+package ledger
+
+import (
+	"time"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// FormatVersion numbers the layout of manifests and snapshots. Newer ones are refused.
+const FormatVersion = 1
+
+// Ref names one manifest. The zero Ref is the start of every chain.
+type Ref struct {
+	Number int64  `json:"number"`
+	ID     string `json:"id"`
+}
+
+// Commit says where and when a manifest became the head.
+type Commit struct {
+	TableVersion int64     `json:"tableVersion"`
+	Time         time.Time `json:"time"`
+}
+
+// Manifest is the record of one batch.
+type Manifest struct {
+	FormatVersion int `json:"formatVersion"`
+	Ref
+	Parent Ref `json:"parent"`
+	// ParentCommit is kept here because a manifest is written before its own commit.
+	ParentCommit Commit       `json:"parentCommit,omitzero"`
+	TableID      string       `json:"tableId"`
+	Table        storage.Path `json:"table"`
+	ReadVersion  int64        `json:"readVersion"`
+	IngestedAt   time.Time    `json:"ingestedAt"`
+	DiscoveredAt time.Time    `json:"discoveredAt"`
+	Options      options.Set  `json:"options"`
+	Memory
+	NewColumns []schema.Addition `json:"newColumns,omitempty"`
+	Files      []Entry           `json:"files"`
+}
+
+// Memory is what a stream has settled. Each manifest carries it on.
+type Memory struct {
+	Source storage.Path `json:"source"`
+	// Starting is set while the files that were there at the start are being recorded.
+	Starting bool `json:"starting,omitempty"`
+	// HasRows is set from the first rows on, which settle the two fields below.
+	HasRows    bool     `json:"hasRows,omitempty"`
+	Format     string   `json:"format,omitempty"`
+	FolderKeys []string `json:"folderKeys,omitempty"`
+}
+
+// State is a file's ingestion_state.
+type State string
+
+// The states that the ledger records.
+const (
+	Ingested    State = "INGESTED"
+	Quarantined State = "SKIPPED_CORRUPTED"
+	Missing     State = "SKIPPED_MISSING"
+	Existing    State = "SKIPPED_EXISTING"
+)
+
+// Entry is all that is known of one path. A later one replaces an earlier one.
+type Entry struct {
+	Path  storage.Path `json:"path" parquet:"path,bytes"`
+	State State        `json:"state" parquet:"state,dict"`
+	// Version is the last that was looked at.
+	Version storage.Version `json:"version" parquet:"version"`
+	// Changed says that Version's content is not what was loaded.
+	Changed bool   `json:"changed,omitempty" parquet:"changed"`
+	Reason  string `json:"reason,omitempty" parquet:"reason"`
+	// ReadWith is a hash of the read options under which the file was quarantined.
+	ReadWith string `json:"readWith,omitempty" parquet:"readWith"`
+	Load     Load   `json:"load,omitzero" parquet:"load"`
+	// In a manifest, what Times leaves at zero is that of the manifest's own batch.
+	Times Times `json:"times,omitzero" parquet:"times"`
+}
+
+// Load describes the content that a path last put into the table.
+type Load struct {
+	Size     int64  `json:"size" parquet:"size"`
+	Checksum uint64 `json:"checksum,string" parquet:"checksum"`
+	Rows     int64  `json:"rows" parquet:"rows"`
+	Rescued  int64  `json:"rescued,omitempty" parquet:"rescued"`
+	// EarlierRows came from the path's versions before that.
+	EarlierRows int64 `json:"earlierRows,omitempty" parquet:"earlierRows"`
+}
+
+// AllRows counts the rows of every version that was loaded.
+func (l Load) AllRows() int64 { return l.Rows + l.EarlierRows }
+
+// Times says when a file was dealt with, in microseconds since 1970.
+type Times struct {
+	Discovered   int64 `json:"discovered,omitempty" parquet:"discovered"`
+	Processed    int64 `json:"processed,omitempty" parquet:"processed"`
+	Committed    int64 `json:"committed,omitempty" parquet:"committed"`
+	TableVersion int64 `json:"tableVersion,omitempty" parquet:"tableVersion"`
+}
+
+// entry returns one of m's entries, with the times that it takes from m.
+func (m *Manifest) entry(i int, c Commit) Entry {
+	e := m.Files[i]
+	if e.Times.Discovered == 0 {
+		e.Times.Discovered = m.DiscoveredAt.UnixMicro()
+	}
+	if e.Times.Processed == 0 {
+		e.Times.Processed, e.Times.Committed, e.Times.TableVersion = m.IngestedAt.UnixMicro(), c.Time.UnixMicro(), c.TableVersion
+	}
+	return e
+}

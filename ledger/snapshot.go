@@ -1,0 +1,137 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/alluvia-dev/alluvia/internal/parquetfile"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// snapshotKey is the key of a snapshot's header in its Parquet footer.
+const snapshotKey = "alluvia.snapshot"
+
+type snapshotHeader struct {
+	FormatVersion int `json:"formatVersion"`
+	Ref
+	// Columns keeps what the folded manifests said of new columns.
+	Columns []addedColumn `json:"columns,omitempty"`
+}
+
+type addedColumn struct {
+	schema.Addition
+	Commit
+}
+
+func (c *Chain) openSnapshot(ctx context.Context) (*parquetfile.File, snapshotHeader, error) {
+	var header snapshotHeader
+	if c.snapshot == nil {
+		return nil, header, nil
+	}
+	l := c.ledger
+	file, err := parquetfile.Open(ctx, l.store, c.snapshot.Path, c.snapshot.Size)
+	if err != nil {
+		return nil, header, c.snapshotError(err)
+	}
+	text, _ := file.Lookup(snapshotKey)
+	err = json.Unmarshal([]byte(text), &header)
+	if header.FormatVersion > FormatVersion {
+		return nil, header, l.tooNew(l.store.Location(c.snapshot.Path), header.FormatVersion)
+	}
+	if err != nil || header.Ref != c.base {
+		return nil, header, c.snapshotError(parquetfile.ErrDamaged)
+	}
+	return file, header, nil
+}
+
+func (c *Chain) snapshotError(err error) error {
+	if errors.Is(err, parquetfile.ErrDamaged) || errors.Is(err, storage.ErrNotExist) {
+		return c.ledger.ambiguous("the snapshot %s cannot be read: delete it, and the one before it is used", c.ledger.store.Location(c.snapshot.Path))
+	}
+	return err
+}
+
+func (c *Chain) readSnapshot(ctx context.Context, visit func(Entry) error) error {
+	file, _, err := c.openSnapshot(ctx)
+	if file == nil {
+		return err
+	}
+	var visitErr error
+	err = parquetfile.Rows(file, func(e Entry) error {
+		visitErr = visit(e)
+		return visitErr
+	})
+	if visitErr != nil {
+		return visitErr
+	}
+	return c.snapshotError(err)
+}
+
+// foldSize is how many bytes of manifests call for a snapshot, however few they
+// are. It bounds the memory that reading a chain takes.
+const foldSize = 48 << 20
+
+// Fold writes a snapshot at the head, if the manifests since the last one number
+// at least every, or are large. It then deletes what lies behind that last one,
+// so one older snapshot and its manifests always remain.
+func (l *Ledger) Fold(ctx context.Context, every int) error {
+	objects, err := l.objects(ctx)
+	if err != nil {
+		return err
+	}
+	count, size := 0, int64(0)
+	for _, o := range slices.Backward(objects) {
+		if o.Number > l.HeadRef().Number {
+			continue
+		}
+		if o.ID != "" {
+			break
+		}
+		count, size = count+1, size+o.Size
+	}
+	if count < every && size < foldSize {
+		return nil
+	}
+	c, err := l.Chain(ctx)
+	if err == nil {
+		err = c.writeSnapshot(ctx)
+	}
+	for _, o := range objects {
+		if err == nil && o.Number < c.base.Number {
+			err = l.store.Delete(ctx, o.Path)
+		}
+	}
+	return err
+}
+
+func (c *Chain) writeSnapshot(ctx context.Context) error {
+	l := c.ledger
+	_, header, err := c.openSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	header.FormatVersion, header.Ref = FormatVersion, l.HeadRef()
+	for _, link := range slices.Backward(c.links) {
+		for _, column := range link.NewColumns {
+			header.Columns = append(header.Columns, addedColumn{column, link.commit})
+		}
+	}
+	text, err := json.Marshal(header)
+	if err != nil {
+		return err
+	}
+	err = storage.Write(ctx, l.store, l.snapshotPath(header.Ref), func(out io.Writer) error {
+		w := parquetfile.NewRowWriter[Entry](out, parquet.KeyValueMetadata(snapshotKey, string(text)))
+		return errors.Join(c.Entries(ctx, w.Write), w.Close())
+	})
+	if errors.Is(err, storage.ErrExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Key names a field in a file. Keys that differ only in letter case are the same.
+type Key struct {
+	Name string `json:"name"`
+	// Repeat tells apart the columns of a header that share a name.
+	Repeat int `json:"repeat,omitempty"`
+}
+
+// Fold returns the form in which equal keys are ==.
+func (k Key) Fold() Key { return Key{strings.ToLower(k.Name), k.Repeat} }
+
+// Key returns the key that feeds f.
+func (f Field) Key() Key {
+	if f.Source != nil {
+		return *f.Source
+	}
+	return Key{Name: f.Name}
+}
+
+// HeaderKeys gives each name of a header a distinct key. Names that differ in
+// case are numbered by spelling, so the order of the columns does not matter.
+func HeaderKeys(names []string) []Key {
+	keys := make([]Key, len(names))
+	order := make([]int, len(names))
+	for i, name := range names {
+		if name == "" {
+			name = fmt.Sprintf("_c%d", i)
+		}
+		keys[i], order[i] = Key{Name: name}, i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return strings.Compare(keys[b].Name, keys[a].Name) })
+	seen := map[Key]int{}
+	for _, i := range order {
+		folded := keys[i].Fold()
+		keys[i].Repeat = seen[folded]
+		seen[folded]++
+	}
+	return keys
+}
+
+// clean returns a name that Delta allows without column mapping.
+func clean(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool {
+		return strings.ContainsRune(",;{}()=", r) || unicode.IsSpace(r) || unicode.IsControl(r)
+	})
+	if len(words) == 0 {
+		return "_unnamed"
+	}
+	return strings.Join(words, "_")
+}
+
+// nameFields renames those of the new fields whose key Delta does not allow, or
+// whose name is taken. Keys that can stand as they are go first, so that a made
+// name never displaces a real one.
+func nameFields(added []Field, present []string) {
+	taken := map[string]bool{}
+	claim := func(name string) bool {
+		name = strings.ToLower(name)
+		free := !taken[name]
+		taken[name] = true
+		return free
+	}
+	for _, name := range present {
+		claim(name)
+	}
+	var rest []*Field
+	for i := range added {
+		f := &added[i]
+		key := f.Key()
+		if key.Repeat == 0 && key.Name == clean(key.Name) && claim(key.Name) {
+			f.Name, f.Source = key.Name, nil
+		} else {
+			f.Source, rest = &key, append(rest, f)
+		}
+	}
+	// By key and not by position: the same fields get the same names in any order.
+	slices.SortFunc(rest, func(a, b *Field) int {
+		if a.Source.Repeat != b.Source.Repeat {
+			return a.Source.Repeat - b.Source.Repeat
+		}
+		return strings.Compare(a.Source.Name, b.Source.Name)
+	})
+	for _, f := range rest {
+		base := clean(f.Source.Name)
+		f.Name = base
+		for n := max(2, f.Source.Repeat+1); !claim(f.Name); n++ {
+			f.Name = fmt.Sprintf("%s_%d", base, n)
+		}
+	}
+}
+
+// Index finds the field that a key feeds.
+type Index struct {
+	byKey  map[Key]int
+	byName map[Key]int // fields that a user named
+}
+
+// NewIndex indexes a struct's fields. At the top level no key feeds the columns
+// that Alluvia adds.
+func NewIndex(fields []Field, top bool) Index {
+	x := Index{make(map[Key]int, len(fields)), map[Key]int{}}
+	for i, f := range fields {
+		if top && IsOwn(f.Name) {
+			continue
+		}
+		x.byKey[f.Key().Fold()] = i
+		if !f.Inferred && f.Source == nil {
+			x.byName[f.Key().Fold()] = i
+		}
+	}
+	return x
+}
+
+// Find returns the position of the key's field. A user's column Order_ID is
+// also fed by the key "Order ID".
+func (x Index) Find(key Key) (int, bool) {
+	if i, ok := x.byKey[key.Fold()]; ok {
+		return i, true
+	}
+	i, ok := x.byName[Key{clean(key.Name), key.Repeat}.Fold()]
+	return i, ok
+}
+
+// Quote returns a name as DDL writes it.
+func Quote(name string) string {
+	if name != "" && strings.IndexFunc(name, func(r rune) bool { return !isWordRune(r) }) < 0 {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}
+
+func isWordRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }

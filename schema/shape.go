@@ -1,0 +1,131 @@
+package schema
+
+// Class is a set of sorts of value.
+type Class uint16
+
+// The sorts of value that inference tells apart.
+const (
+	IsBoolean   Class = 1 << iota
+	IsInteger         // within ±2^53, where a double holds it too
+	IsLong            // any other 64-bit integer
+	IsFraction        // one whose digits a double gives back
+	IsDecimal         // any other finite number
+	IsNonFinite       // NaN or an infinity
+	IsDate
+	IsTimestamp
+	IsText
+	IsObject
+	IsArray
+	IsZoneless // joins IsTimestamp for a time that names no zone
+)
+
+// Limits on what is inferred. Past them a value is kept as JSON text.
+const (
+	// MaxDepth is the deepest nesting of structs and arrays.
+	MaxDepth = 32
+	// MaxMembers is the most fields of a new struct. More keys are data, not names.
+	MaxMembers = 1000
+)
+
+// Shape is what the values at one position in the records have shown. Merging
+// the shapes of some records gives the shape of them all, in any grouping, so
+// tasks gather shapes independently.
+type Shape struct {
+	Seen Class `json:"seen,omitempty"`
+	// Whole and Scale are the most digits before and after a number's point.
+	Whole   int       `json:"whole,omitempty"`
+	Scale   int       `json:"scale,omitempty"`
+	Members []*Member `json:"members,omitempty"` // in the order first seen
+	Elem    *Shape    `json:"elem,omitempty"`
+	// File is the first file to have a value here.
+	File string `json:"file,omitempty"`
+}
+
+// Member is the shape of one field.
+type Member struct {
+	Key Key `json:"key"`
+	Shape
+}
+
+// Merge adds what other has shown to s. It keeps no pointer into other.
+func (s *Shape) Merge(other *Shape) {
+	if other == nil {
+		return
+	}
+	if s.Seen == 0 {
+		s.File = other.File
+	}
+	s.Seen |= other.Seen
+	s.Whole, s.Scale = max(s.Whole, other.Whole), max(s.Scale, other.Scale)
+	if other.Elem != nil && s.Elem == nil {
+		s.Elem = &Shape{}
+	}
+	s.Elem.Merge(other.Elem)
+	members := make(map[Key]*Member, len(s.Members))
+	for _, m := range s.Members {
+		members[m.Key.Fold()] = m
+	}
+	for _, o := range other.Members {
+		m := members[o.Key.Fold()]
+		if m == nil {
+			m = &Member{Key: o.Key}
+			s.Members = append(s.Members, m)
+		}
+		m.Merge(&o.Shape)
+	}
+}
+
+// kind returns the narrowest type that holds every value seen without loss. Of
+// a struct or an array it gives only the kind.
+func (s *Shape) kind() Type {
+	seen := s.Seen &^ IsZoneless
+	only := func(c Class) bool { return seen&^c == 0 }
+	switch {
+	case seen == 0:
+		return Type{}
+	case only(IsBoolean):
+		return Type{Kind: Boolean}
+	case only(IsInteger | IsLong):
+		return Type{Kind: Long}
+	case only(IsInteger|IsFraction|IsNonFinite) && !only(IsNonFinite):
+		return Type{Kind: Double}
+	case only(IsInteger|IsLong|IsFraction|IsDecimal) && s.Whole+s.Scale <= MaxPrecision:
+		return Type{Kind: Decimal, Precision: MaxPrecision, Scale: s.Scale}
+	case only(IsDate):
+		return Type{Kind: Date}
+	case only(IsDate | IsTimestamp):
+		return Type{Kind: Timestamp}
+	case only(IsObject) && len(s.Members) <= MaxMembers:
+		return Type{Kind: Struct}
+	case only(IsArray):
+		return Type{Kind: Array}
+	}
+	return Type{Kind: String}
+}
+
+// Visit calls visit for each member of s at any depth, with its path and its
+// field in the schema t. The field is nil for a member that t lacks.
+func (s *Shape) Visit(t Type, visit func(path string, m *Member, f *Field)) { s.visit("", t, visit) }
+
+func (s *Shape) visit(path string, t Type, visit func(string, *Member, *Field)) {
+	if s == nil {
+		return
+	}
+	if t.Elem != nil {
+		s.Elem.visit(t.ElemPath(path), *t.Elem, visit)
+	}
+	if t.Kind != Struct {
+		return
+	}
+	index := NewIndex(t.Fields, path == "")
+	for _, m := range s.Members {
+		i, ok := index.Find(m.Key)
+		if !ok {
+			visit(Path(path, m.Key.Name), m, nil)
+			continue
+		}
+		f := &t.Fields[i]
+		visit(Path(path, f.Name), m, f)
+		m.visit(Path(path, f.Name), f.Type, visit)
+	}
+}

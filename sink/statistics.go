@@ -1,0 +1,203 @@
+package sink
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// statistics gathers a data file's entry in the log. Engines skip files by it,
+// so a bound is right or it is left out.
+type statistics struct {
+	columns []*bounds // for each leaf; nil for one that is not indexed
+}
+
+type bounds struct {
+	leaf
+	values           int64
+	minInt, maxInt   int64
+	minReal, maxReal float64 // NaN once there has been one
+	minText, maxText []byte
+}
+
+func newStatistics(t schema.Type, all []leaf, properties map[string]string) *statistics {
+	limit, err := strconv.Atoi(properties["delta.dataSkippingNumIndexedCols"])
+	if err != nil {
+		limit = 32
+	}
+	indexed := map[string]bool{}
+	var count func(t schema.Type, path string)
+	count = func(t schema.Type, path string) {
+		for _, f := range t.Fields {
+			count(f.Type, path+"."+strings.ToLower(f.Name))
+		}
+		if t.Kind != schema.Struct && (limit < 0 || len(indexed) < limit) {
+			indexed[path] = true
+		}
+	}
+	named, byName := properties["delta.dataSkippingStatsColumns"]
+	if byName {
+		for name := range strings.SplitSeq(strings.ToLower(named), ",") {
+			indexed["."+strings.ReplaceAll(strings.TrimSpace(name), "`", "")] = true
+		}
+	} else {
+		count(t, "")
+	}
+	s := &statistics{make([]*bounds, len(all))}
+	for i, l := range all {
+		path := ""
+		for _, name := range l.path {
+			if path += "." + strings.ToLower(name); indexed[path] {
+				s.columns[i] = &bounds{leaf: l}
+			}
+		}
+	}
+	return s
+}
+
+func (s *statistics) add(index int, c column.Column) {
+	b := s.columns[index]
+	count := len(c.Ints) + len(c.Ends)
+	if b == nil || count == 0 {
+		return
+	}
+	switch first := b.values == 0; b.typ.Kind {
+	case schema.Boolean, schema.Binary:
+	case schema.Float, schema.Double:
+		if first {
+			b.minReal, b.maxReal = math.Inf(1), math.Inf(-1)
+		}
+		for _, bits := range c.Ints {
+			v := math.Float64frombits(uint64(bits))
+			b.minReal, b.maxReal = min(b.minReal, v), max(b.maxReal, v)
+		}
+	case schema.String:
+		b.addTexts(c, first, bytes.Compare)
+	case schema.Decimal:
+		b.addTexts(c, first, compareSigned)
+	default:
+		if first {
+			b.minInt, b.maxInt = math.MaxInt64, math.MinInt64
+		}
+		b.minInt, b.maxInt = min(b.minInt, slices.Min(c.Ints)), max(b.maxInt, slices.Max(c.Ints))
+	}
+	b.values += int64(count)
+}
+
+func compareSigned(a, b []byte) int {
+	if (a[0]^b[0])&0x80 != 0 {
+		return int(int8(a[0])) - int(int8(b[0]))
+	}
+	return bytes.Compare(a, b)
+}
+
+func (b *bounds) addTexts(c column.Column, first bool, compare func(a, b []byte) int) {
+	low, high, start := b.minText, b.maxText, uint32(0)
+	if first {
+		low, high = c.Bytes[:c.Ends[0]], c.Bytes[:c.Ends[0]]
+	}
+	for _, end := range c.Ends {
+		if v := c.Bytes[start:end]; compare(v, high) > 0 {
+			high = v
+		} else if compare(v, low) < 0 {
+			low = v
+		}
+		start = end
+	}
+	// Anything longer than the bounds that are written only needs to stay longer.
+	const keep = (prefixLength + 2) * utf8.UTFMax
+	b.minText, b.maxText = bytes.Clone(low[:min(len(low), keep)]), bytes.Clone(high[:min(len(high), keep)])
+}
+
+// prefixLength is how many characters of a string a bound keeps, as in Spark.
+const prefixLength = 32
+
+// span returns the column's bounds as JSON values. ok is false if it has values
+// that no bounds describe to every engine.
+func (b *bounds) span() (low, high any, ok bool) {
+	switch b.typ.Kind {
+	case schema.Float, schema.Double:
+		return b.minReal, b.maxReal, b.minReal > math.Inf(-1) && b.maxReal < math.Inf(1)
+	case schema.String:
+		low, _ := cutText(b.minText)
+		high, next := cutText(b.maxText)
+		switch {
+		case next < 0:
+		case next < 0x7f:
+			high += "\x7f"
+		default:
+			high += string(utf8.MaxRune)
+		}
+		return low, high, next != utf8.MaxRune
+	case schema.Decimal:
+		return json.Number(column.FormatDecimal(b.minText, b.typ.Scale)), json.Number(column.FormatDecimal(b.maxText, b.typ.Scale)), true
+	case schema.Date:
+		day := func(n int64) string { return time.Unix(n*86400, 0).UTC().Format(time.DateOnly) }
+		return day(b.minInt), day(b.maxInt), true
+	case schema.Timestamp, schema.TimestampNTZ:
+		// Bounds have milliseconds. Not every reader widens the maximum, so round it up.
+		layout := "2006-01-02T15:04:05.000"
+		if b.typ.Kind == schema.Timestamp {
+			layout += "Z"
+		}
+		last := time.UnixMicro(b.maxInt + 999).UTC()
+		return time.UnixMicro(b.minInt).UTC().Format(layout), last.Format(layout), last.Year() <= 9999
+	}
+	return b.minInt, b.maxInt, true
+}
+
+// cutText returns the start of a string, and the character after it or -1.
+func cutText(text []byte) (string, rune) {
+	n := 0
+	for i, r := range string(text) {
+		if n++; n > prefixLength {
+			return string(text[:i]), r
+		}
+	}
+	return string(text), -1
+}
+
+// tree is JSON that nests as the schema does.
+type tree map[string]any
+
+func (t tree) set(path []string, value any) {
+	for _, name := range path[:len(path)-1] {
+		if t[name] == nil {
+			t[name] = tree{}
+		}
+		t = t[name].(tree)
+	}
+	t[path[len(path)-1]] = value
+}
+
+func (s *statistics) json(rows int64) string {
+	lows, highs, nulls := tree{}, tree{}, tree{}
+	all := tree{"numRecords": rows, "minValues": lows, "maxValues": highs, "nullCount": nulls}
+	for _, b := range s.columns {
+		if b == nil {
+			continue
+		}
+		nulls.set(b.path, rows-b.values)
+		if b.values == 0 || b.typ.Kind == schema.Boolean || b.typ.Kind == schema.Binary {
+			continue
+		}
+		if low, high, ok := b.span(); ok {
+			lows.set(b.path, low)
+			highs.set(b.path, high)
+		} else {
+			// delta-rs drops rows when one column lacks the bounds that others have.
+			delete(all, "minValues")
+			delete(all, "maxValues")
+		}
+	}
+	text, _ := json.Marshal(all) // numbers that are finite, and strings
+	return string(text)
+}

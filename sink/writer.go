@@ -1,0 +1,121 @@
+// Package sink writes batches of rows as a table's Parquet data files, with
+// their statistics.
+package sink
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// fileSize is the size at which a data file ends and the next starts.
+const fileSize = 400 << 20
+
+// Writer writes data files. They are in no table until a commit adds them.
+type Writer struct {
+	store      storage.Store
+	schema     schema.Type
+	properties map[string]string
+	leaves     []leaf
+	fileSize   int64
+
+	open   *file
+	done   []delta.DataFile
+	values []parquet.Value
+}
+
+// NewWriter returns a Writer for a table with this schema and these properties.
+func NewWriter(table storage.Store, t schema.Type, properties map[string]string) *Writer {
+	return &Writer{store: table, schema: t, properties: properties, leaves: leaves(t, nil, false), fileSize: fileSize}
+}
+
+// Write adds a batch that has the Writer's schema.
+func (w *Writer) Write(ctx context.Context, b *column.Batch) (err error) {
+	if w.open == nil {
+		if w.open, err = w.create(ctx, b); err != nil {
+			return err
+		}
+	}
+	if err := w.open.write(b, &w.values); err != nil {
+		return fmt.Errorf("write %s: %w", w.store.Location(w.open.path), err)
+	}
+	if w.open.flushed >= w.fileSize {
+		return w.finish()
+	}
+	return nil
+}
+
+func (w *Writer) create(ctx context.Context, first *column.Batch) (*file, error) {
+	codec, name := codecOf(w.properties["delta.parquet.compression.codec"])
+	path := fmt.Sprintf("part-alluvia-%s%s.parquet", uuid.NewString(), name)
+	out, err := w.store.Create(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return newFile(w, path, out, codec, first), nil
+}
+
+// codecOf returns a table's codec, and its part of a file's name.
+func codecOf(property string) (compress.Codec, string) {
+	switch strings.ToLower(property) {
+	case "none", "uncompressed":
+		return &parquet.Uncompressed, ""
+	case "gzip":
+		return &parquet.Gzip, ".gz"
+	case "zstd":
+		return &parquet.Zstd, ".zstd"
+	case "lz4", "lz4_raw":
+		return &parquet.Lz4Raw, ".lz4raw"
+	}
+	return &parquet.Snappy, ".snappy"
+}
+
+func (w *Writer) finish() error {
+	f := w.open
+	w.open = nil
+	defer f.out.Abort()
+	data, err := f.close()
+	// Listed even after an error, since the file may have landed: Abort deletes it.
+	if w.done = append(w.done, data); err != nil {
+		return fmt.Errorf("write %s: %w", w.store.Location(f.path), err)
+	}
+	return nil
+}
+
+// Close returns the files, which are then durable and the caller's to delete.
+func (w *Writer) Close() ([]delta.DataFile, error) {
+	if w.open != nil {
+		if err := w.finish(); err != nil {
+			return nil, err
+		}
+	}
+	files := w.done
+	w.done = nil
+	return files, nil
+}
+
+// Abort deletes the files that Close has not returned.
+func (w *Writer) Abort(ctx context.Context) {
+	if w.open != nil {
+		w.open.out.Abort()
+	}
+	Discard(ctx, w.store, w.done)
+	w.open, w.done = nil, nil
+}
+
+// Discard deletes data files that are known to be in no commit, even after ctx
+// has ended. One that it cannot delete is harmless, and VACUUM takes it.
+func Discard(ctx context.Context, table storage.Store, files []delta.DataFile) {
+	for _, f := range files {
+		_ = table.Delete(context.WithoutCancel(ctx), f.Path)
+	}
+}
