@@ -24,7 +24,7 @@ func (l *Ledger) Refresh(ctx context.Context, use func() error) error {
 		if alarm != nil && s.Txns[l.AppID()].Version == l.Snapshot.Txns[l.AppID()].Version {
 			return alarm
 		}
-		if err = l.adopt(ctx, s); err == nil {
+		if err = l.At(ctx, s); err == nil {
 			err = use()
 		}
 		if !errors.As(err, new(AmbiguousError)) {
@@ -50,8 +50,8 @@ func timeOf(txn delta.Txn) time.Time {
 	return time.UnixMilli(*txn.LastUpdated).UTC()
 }
 
-// adopt finds the head that a snapshot names.
-func (l *Ledger) adopt(ctx context.Context, s *delta.Snapshot) error {
+// At finds the head that a snapshot of the table names.
+func (l *Ledger) At(ctx context.Context, s *delta.Snapshot) error {
 	l.Snapshot = s
 	if err := l.locate(); err != nil {
 		return err

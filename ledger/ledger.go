@@ -86,6 +86,11 @@ func (l *Ledger) Properties() map[string]string {
 // Location returns where the ledger is, once Refresh has found out.
 func (l *Ledger) Location() string { return l.store.Location(l.folder) }
 
+// Home returns the folder that holds the ledger and those of the table's other streams.
+func (l *Ledger) Home() string {
+	return l.store.Location(strings.TrimSuffix(strings.TrimSuffix(l.folder, l.Stream), "/"))
+}
+
 // HeadRef names the head.
 func (l *Ledger) HeadRef() Ref {
 	if l.Head == nil {

@@ -46,7 +46,6 @@ func (l *Ledger) Status(ctx context.Context) (Status, error) {
 
 // SetStatus overwrites the status.
 func (l *Ledger) SetStatus(ctx context.Context, s Status) error {
-	s.Head = l.HeadRef()
 	data, err := json.Marshal(s)
 	if err != nil {
 		return err

@@ -119,7 +119,7 @@ func NewBuilder(c Config) *Builder {
 			b.source = n
 		case schema.IngestedAt:
 			b.ingested = n
-		case corruptRecord:
+		case CorruptRecord:
 			if f.Type.Kind == schema.String && !f.Inferred {
 				b.corrupt = n
 			}
@@ -140,7 +140,11 @@ func (b *Builder) Begin(location string, folders []schema.Folder) error {
 	for _, f := range folders {
 		// Folder keys become columns even where no other field does.
 		n := b.field(b.root, schema.Key{Name: f.Key}, !b.Frozen)
-		b.file.folders = append(b.file.folders, folder{n, []byte(f.Value)})
+		value := []byte(f.Value)
+		if n.typ.Kind == schema.Long && !n.open && len(value) == 2 && value[0] == '0' {
+			value = value[1:] // hour=09 follows hour=23, and is as much a number
+		}
+		b.file.folders = append(b.file.folders, folder{n, value})
 	}
 	return nil
 }

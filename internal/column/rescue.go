@@ -11,7 +11,9 @@ import (
 
 // Keys of _rescued_data that are not a field's.
 const (
-	corruptRecord = "_corrupt_record"
+	// CorruptRecord holds a malformed record's text. So does a column of this
+	// name, where a user has declared one.
+	CorruptRecord = "_corrupt_record"
 	filePath      = "_file_path"
 )
 
@@ -62,7 +64,7 @@ func (r *rescue) add(n *node, kind Kind, text []byte, misfit bool) {
 func (r *rescue) addMalformed(text []byte) {
 	r.misfit = true
 	r.closeTo(0)
-	r.key(corruptRecord)
+	r.key(CorruptRecord)
 	r.json = appendQuoted(r.json, borrow(text))
 }
 
@@ -89,7 +91,7 @@ func (r *rescue) nodeKey(n *node) {
 	}
 	before := len(r.json)
 	r.key(n.spelling)
-	ours := n.depth == 1 && (n.spelling == filePath || n.spelling == corruptRecord)
+	ours := n.depth == 1 && (n.spelling == filePath || n.spelling == CorruptRecord)
 	if ours || n.repeats > 1 || n.repeats == 1 && bytes.Contains(r.json[:before], bytes.TrimLeft(r.json[before:], ",{")) {
 		repeat := n.repeats + 1
 		if ours {

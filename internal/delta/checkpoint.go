@@ -52,6 +52,9 @@ func (s *Snapshot) CheckpointDue() bool {
 
 // Checkpoint writes a classic checkpoint of s, streamed.
 func (s *Snapshot) Checkpoint(ctx context.Context) error {
+	if err := s.CheckWritable(s.Schema); err != nil { // it may have actions that we would drop
+		return err
+	}
 	retention, err := options.ParseInterval(s.Metadata.Configuration["delta.deletedFileRetentionDuration"])
 	if err != nil {
 		retention = 7 * 24 * time.Hour

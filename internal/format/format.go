@@ -115,10 +115,13 @@ func Splittable(set options.Set, head []byte) bool {
 }
 
 // Sniff returns JSON for a file that starts as JSON does, and otherwise nothing.
-func Sniff(body io.Reader) string {
-	r := NewReader(nil, nil)
-	if r.open(body) == nil && looksLikeJSON(r.window.rest()) {
-		return JSON
+func Sniff(start []byte) string {
+	opener := textOpener{encoding: options.Encoding.Get(nil)}
+	if text, _, err := opener.open(bytes.NewReader(start)); err == nil {
+		// An error here only says that start is not the whole file.
+		if head, _ := io.ReadAll(io.LimitReader(text, HeadSize)); looksLikeJSON(head) {
+			return JSON
+		}
 	}
 	return ""
 }

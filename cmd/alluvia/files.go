@@ -1,0 +1,163 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/alluvia-dev/alluvia/internal/maintain"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/ledger"
+)
+
+// stateWords are the short names that --state takes beside the states' own.
+var stateWords = map[ledger.State]string{
+	ledger.Ingested: "loaded", ledger.Quarantined: "quarantined", ledger.Missing: "missing", ledger.Existing: "existing",
+	maintain.PassedOver: "passed-over", waiting: "waiting", changed: "changed",
+}
+
+// States that the table for people shows, and cloud_files_state has no name for.
+const (
+	waiting ledger.State = "WAITING"
+	changed ledger.State = "CHANGED"
+)
+
+type filesFlags struct {
+	states       []string
+	glob, stream string
+	all, json    bool
+}
+
+func filesCommand() *cobra.Command {
+	var f filesFlags
+	cmd := &cobra.Command{
+		Use:   "files TABLE",
+		Short: "Show what happened to each file",
+		Long: `Show a row for each source file that the table knows of. With --json the rows have
+the columns of Auto Loader's cloud_files_state, and rows, rescued_rows,
+table_version, changed and reason.
+
+States, and their short names for --state:
+  INGESTED           loaded       its rows are in the table
+  CHANGED            changed      it is loaded, and its content has changed since
+  SKIPPED_CORRUPTED  quarantined  it cannot be read; tried again when it or the options change
+  SKIPPED_MISSING    missing      it vanished between listing and reading
+  SKIPPED_EXISTING   existing     it was there before includeExistingFiles=false started
+  WAITING            waiting      it was being written during the last run
+  PASSED_OVER        passed-over  the last run left it out; shown with --all, --state or --glob
+
+In JSON a changed file is INGESTED with changed true, and a waiting one has no state.
+
+Exit status:
+  0  done, even if no file matches
+  1  failed
+  2  wrong usage`,
+		Example: `  alluvia files tables/orders
+  alluvia files tables/orders --state quarantined,changed
+  alluvia files tables/orders --glob 'orders-0042*' --json`,
+		Args: positional("TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.states, "state", nil, "show only files in these `STATES`")
+	flags.StringVar(&f.glob, "glob", "", "show only files whose name, path under the source or full path matches `GLOB`")
+	flags.StringVar(&f.stream, "stream", "", "show only the stream with this `NAME`")
+	flags.BoolVar(&f.all, "all", false, "also show what the last run passed over")
+	flags.BoolVar(&f.json, "json", false, "print a JSON object for each file")
+	return cmd
+}
+
+func stateOf(file maintain.File) ledger.State {
+	switch {
+	case file.IngestionState == nil:
+		return waiting
+	case file.Changed:
+		return changed
+	}
+	return *file.IngestionState
+}
+
+func (f filesFlags) filter() (func(maintain.File) bool, error) {
+	wanted := map[ledger.State]bool{}
+	for _, given := range f.states {
+		known := false
+		for state, word := range stateWords {
+			if strings.EqualFold(given, word) || strings.EqualFold(given, string(state)) {
+				wanted[state], known = true, true
+			}
+		}
+		if !known {
+			return nil, options.Usagef("--state %s: use %s", given, strings.Join(slices.Sorted(maps.Values(stateWords)), ", "))
+		}
+	}
+	return func(file maintain.File) bool {
+		state := stateOf(file)
+		if len(wanted) > 0 && !wanted[state] && (state != changed || !wanted[ledger.Ingested]) {
+			return false
+		}
+		if f.glob == "" {
+			return state != maintain.PassedOver || f.all || len(wanted) > 0
+		}
+		return slices.ContainsFunc([]string{path.Base(file.Name), file.Name, file.Path}, func(name string) bool {
+			matches, _ := doublestar.Match(f.glob, name) // what is no glob can still be a name
+			return matches || name == f.glob
+		})
+	}, nil
+}
+
+func (f filesFlags) run(cmd *cobra.Command, location string) error {
+	keep, err := f.filter()
+	if err != nil {
+		return err
+	}
+	table, err := openTable(cmd.Context(), location)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(os.Stdout)
+	g := grid{out: out, right: map[int]bool{2: true, 3: true, 4: true, 5: true}}
+	several, shown := f.stream == "" && len(ledger.Streams(table.Snapshot)) > 1, 0
+	err = table.FileStates(cmd.Context(), f.stream, func(file maintain.File) error {
+		if !keep(file) {
+			return nil
+		}
+		if shown++; f.json {
+			return printJSON(out, file)
+		}
+		if shown == 1 {
+			g.add("PATH", "STATE", "SIZE", "ROWS", "RESCUED", "VERSION", "COMMITTED (UTC)", "REASON")
+		}
+		if several {
+			file.Name = file.FlowName + ": " + file.Name
+		}
+		g.add(fileCells(file)...)
+		return nil
+	})
+	g.flush()
+	if err == nil && shown == 0 && !f.json {
+		say(os.Stderr, "No files match.")
+	}
+	return errors.Join(err, out.Flush())
+}
+
+func fileCells(file maintain.File) []string {
+	var rows, rescued, version, committed, reason string
+	if file.TableVersion != nil {
+		rows, rescued, version = humanize.Comma(file.Rows), humanize.Comma(file.RescuedRows), strconv.FormatInt(*file.TableVersion, 10)
+		committed = strings.Replace((*file.CommitTime)[:len(time.DateTime)], "T", " ", 1)
+	}
+	if file.Reason != nil {
+		reason = *file.Reason
+	}
+	return []string{file.Name, string(stateOf(file)), size(file.Size), rows, rescued, version, committed, reason}
+}

@@ -1,0 +1,119 @@
+// Alluvia loads new files into Delta Lake tables, exactly once.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/alluvia-dev/alluvia/internal/maintain"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+// The exit statuses.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+	exitLook   = 3
+)
+
+// exitStatus ends a verb that has already said all there is to say.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+func execute(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills at once, which is safe too
+
+	parsed := false
+	root := &cobra.Command{
+		Use:   "alluvia",
+		Short: "Load new files into Delta Lake tables, exactly once",
+		Long: `Alluvia loads new files into Delta Lake tables. Every source record lands exactly
+once, and every file that is not loaded has a stated reason.
+
+Exit status:
+  0  done, or nothing new
+  1  failed
+  2  wrong usage
+  3  done, but look at what the run reports`,
+		Example: `  alluvia run landing/ tables/orders
+  alluvia files tables/orders --state quarantined`,
+		Version:          version(),
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
+	}
+	root.AddCommand(runCommand(), filesCommand(), headCommand(), verifyCommand())
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	var status exitStatus
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	case ctx.Err() != nil:
+		say(os.Stderr, "alluvia: interrupted")
+		return exitFailed
+	}
+	if !parsed {
+		say(os.Stderr, "alluvia: %s", strings.Join(strings.Fields(err.Error()), " "))
+		say(os.Stderr, "See '%s --help'.", cmd.CommandPath())
+		return exitUsage
+	}
+	say(os.Stderr, "alluvia: %v", err)
+	if errors.As(err, new(options.UsageError)) {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// positional requires exactly the named arguments.
+func positional(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s needs %s", cmd.Name(), strings.Join(names, " and "))
+		case len(args) > len(names):
+			return fmt.Errorf("%s takes %s, and got %d arguments: put a glob in quotes, so that the shell leaves it alone", cmd.Name(), strings.Join(names, " and "), len(args))
+		}
+		return nil
+	}
+}
+
+// openStore opens a table's location.
+func openStore(location string) (storage.Store, error) {
+	if _, err := storage.LocalPath(location); err != nil {
+		return nil, options.Usagef("table: %w", err)
+	}
+	return storage.Open(location)
+}
+
+// openTable opens a table that exists.
+func openTable(ctx context.Context, location string) (*maintain.Table, error) {
+	store, err := openStore(location)
+	if err != nil {
+		return nil, err
+	}
+	return maintain.Open(ctx, store, storage.Open)
+}

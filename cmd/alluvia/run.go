@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/stream"
+)
+
+type runFlags struct {
+	pairs, exclude                            []string
+	format, schema, stream, trigger, cacheDir string
+	json                                      bool
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run SOURCE TABLE",
+		Short: "Load the source's new files into the table",
+		Long: `Load the files of SOURCE that TABLE does not have yet, then exit. SOURCE is a
+folder, one file, or a glob in quotes. TABLE is made if it is not there.
+
+It is safe to kill a run, and to start two at once. With --trigger it keeps
+running until SIGINT or SIGTERM, and outlives errors that may pass.
+
+Exit status:
+  0  done, or nothing new; with --trigger, stopped by a signal
+  1  failed or interrupted; what was committed stays, and the next run goes on
+  2  wrong usage
+  3  done, but look: a file was quarantined, a loaded file has changed, or over
+     1% of the rows (maxRescuedFraction) were malformed or did not fit`,
+		Example: `  alluvia run landing/ tables/orders
+  alluvia run 'landing/2026-*' tables/orders --exclude '*.bak' --trigger 30s
+  alluvia run exports/ tables/sales --format csv -o sep=';' -o timeZone=Europe/Berlin
+  alluvia run landing/ tables/orders -o cloudFiles.schemaHints='zip STRING' --json`,
+		Args: positional("SOURCE", "TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0], args[1]) },
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.pairs, "option", "o", nil, "an Auto Loader or Spark option, as `KEY=VALUE`; see docs/options.md")
+	flags.StringVar(&f.format, options.Format.Flag, "", "the files' `FORMAT`: json or csv (default: from their extensions)")
+	flags.StringVar(&f.schema, options.Schema.Flag, "", "the columns, in Spark's `DDL` (default: inferred)")
+	flags.StringArrayVar(&f.exclude, options.Exclude.Flag, nil, "pass over files and folders that match `GLOB`")
+	flags.StringVar(&f.stream, "stream", "default", "the stream's `NAME`; each source of a table needs its own")
+	flags.StringVar(&f.trigger, "trigger", "", "keep running, and look for files at this `INTERVAL`; 0 is back to back")
+	flags.StringVar(&f.cacheDir, "cache-dir", "", "`FOLDER` for the index (default: $ALLUVIA_CACHE_DIR, or the user's cache folder)")
+	flags.BoolVar(&f.json, "json", false, "print the summary as one JSON object")
+	return cmd
+}
+
+func (f runFlags) options(cmd *cobra.Command) (options.Set, error) {
+	pairs := f.pairs
+	for spec, value := range map[*options.Spec]string{
+		options.Format.Spec: f.format, options.Schema.Spec: f.schema, options.Exclude.Spec: strings.Join(f.exclude, "\n"),
+	} {
+		if cmd.Flags().Changed(spec.Flag) {
+			pairs = append(pairs, spec.Name+"="+value)
+		}
+	}
+	set, warnings, err := options.Parse(pairs)
+	if err != nil {
+		return nil, options.Usagef("%w", err)
+	}
+	for _, warning := range warnings {
+		say(os.Stderr, "warning: %s", warning)
+	}
+	return set, nil
+}
+
+func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
+	ctx := cmd.Context()
+	c := stream.Config{Name: f.stream, CacheDir: f.cacheDir, Open: storage.Open}
+	if c.Options, err = f.options(cmd); err != nil {
+		return err
+	}
+	continuous := cmd.Flags().Changed("trigger")
+	interval, err := options.ParseInterval(f.trigger)
+	if continuous && err != nil {
+		return options.Usagef("--trigger %s: %w", f.trigger, err)
+	}
+	if c.Table, err = openStore(table); err != nil {
+		return err
+	}
+	if c.Source, err = discovery.Open(ctx, source); err != nil {
+		return err
+	}
+	if c.CacheDir == "" {
+		var done func()
+		if c.CacheDir, done, err = defaultCacheDir(); err != nil {
+			return err
+		}
+		defer done()
+	}
+	bar := newProgressBar(os.Stderr)
+	c.Note = bar.note
+	s, err := stream.Open(c)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := s.Close(); closeErr != nil {
+			say(os.Stderr, "note: the cache will be rebuilt: %v", closeErr)
+		}
+	}()
+	defer bar.watch(&s.Progress)()
+	if continuous {
+		return s.Run(ctx, interval, func(summary stream.Summary) {
+			if summary.Batches > 0 {
+				bar.above(func() { _ = f.report(summary, table) }) // a closed pipe ends the process by itself
+			}
+		})
+	}
+	return f.drain(ctx, s, bar, table)
+}
+
+func (f runFlags) drain(ctx context.Context, s *stream.Stream, bar *progressBar, table string) error {
+	summary, err := s.Drain(ctx)
+	if err == nil || summary.Batches > 0 {
+		bar.above(func() { err = errors.Join(err, f.report(summary, table)) })
+	}
+	if err == nil && summary.NeedsLook() {
+		return exitStatus(exitLook)
+	}
+	return err
+}
+
+func (f runFlags) report(summary stream.Summary, table string) error {
+	if f.json {
+		return printJSON(os.Stdout, summary)
+	}
+	printSummary(os.Stdout, summary, table)
+	return nil
+}
+
+// defaultCacheDir returns the folder for the index when none is named, and a
+// function to call when the run is over.
+func defaultCacheDir() (dir string, done func(), err error) {
+	if dir = os.Getenv("ALLUVIA_CACHE_DIR"); dir != "" {
+		return dir, func() {}, nil
+	}
+	if dir, err = os.UserCacheDir(); err == nil {
+		if dir = filepath.Join(dir, "alluvia"); os.MkdirAll(dir, 0o700) == nil {
+			return dir, func() {}, nil
+		}
+	}
+	// A service account may have no home. A cache that lasts one run costs only time.
+	dir, err = os.MkdirTemp("", "alluvia-")
+	return dir, func() { _ = os.RemoveAll(dir) }, err
+}

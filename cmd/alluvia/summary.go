@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/alluvia-dev/alluvia/internal/stream"
+)
+
+// maxNames is how many columns a line of the summary names.
+const maxNames = 12
+
+func printSummary(w io.Writer, s stream.Summary, table string) {
+	version := "There is no table yet."
+	if s.TableVersion != nil {
+		version = fmt.Sprintf("The table is at version %d.", *s.TableVersion)
+	}
+	switch {
+	case s.FilesLoaded > 0:
+		say(w, "Loaded %s (%s, %s) in %.1f s. %s", count(s.FilesLoaded, "file"), size(s.BytesLoaded), count(s.RowsWritten, "row"), s.Seconds, version)
+	case s.Batches > 0:
+		say(w, "Loaded no files. %s", version)
+	default:
+		say(w, "Nothing new. %s", version)
+	}
+	if names := s.NewColumns; len(names) > maxNames {
+		say(w, "New columns: %s and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
+	} else if len(names) > 0 {
+		say(w, "New columns: %s", strings.Join(names, ", "))
+	}
+	printRescued(w, s)
+	printUnloaded(w, s, table)
+}
+
+func printRescued(w io.Writer, s stream.Summary) {
+	if s.RowsRescued == 0 {
+		return
+	}
+	say(w, "Rescued: %s with text kept in _rescued_data", count(s.RowsRescued, "row"))
+	if s.RowsMalformed > 0 {
+		say(w, "  %s, under _corrupt_record", count(s.RowsMalformed, "malformed record"))
+	}
+	if n := s.RowsRescued - s.RowsMisfit; n > 0 {
+		say(w, "  %s with fields that the schema lacks", count(n, "row"))
+	}
+	for _, m := range s.Misfits[:min(len(s.Misfits), maxNames)] {
+		say(w, "  %s did not fit %s %s, such as %q", count(m.Count, "value"), m.Column, m.Type, m.Example)
+	}
+	if len(s.Misfits) > 0 {
+		say(w, "  For another type, load a new table with a hint such as -o cloudFiles.schemaHints=%s", shellWord(s.Misfits[0].Column+" STRING"))
+	}
+}
+
+func printUnloaded(w io.Writer, s stream.Summary, table string) {
+	lookUp := func(state string) string { return fmt.Sprintf("alluvia files %s --state %s", shellWord(table), state) }
+	for _, kind := range []struct {
+		title, state string
+		now, earlier int64
+	}{
+		{"Quarantined", "quarantined", s.FilesQuarantined, s.FilesStillQuarantined},
+		{"Changed since loading", "changed", s.FilesChanged, s.FilesStillChanged},
+		{"Waiting", "waiting", s.FilesWaiting, 0},
+		{"Missing", "missing", s.FilesMissing, 0},
+		{"Skipped as existing", "existing", s.FilesExisting, 0},
+	} {
+		switch {
+		case kind.now > 0 && s.TableVersion == nil:
+			say(w, "%s: %s", kind.title, count(kind.now, "file"))
+		case kind.now > 0:
+			say(w, "%s: %s (%s)", kind.title, count(kind.now, "file"), lookUp(kind.state))
+		case kind.earlier > 0:
+			say(w, "Still %s: %s (%s)", strings.ToLower(kind.title), count(kind.earlier, "file"), lookUp(kind.state))
+		}
+		for _, p := range s.Problems {
+			if p.Changed && kind.state == "changed" || !p.Changed && kind.state == "quarantined" {
+				say(w, "  %s: %s", p.Path, p.Reason)
+			}
+		}
+	}
+	var reasons []string
+	for _, reason := range slices.Sorted(maps.Keys(s.PassedOver)) {
+		reasons = append(reasons, fmt.Sprintf("%s (%d)", reason.Explain(), s.PassedOver[reason]))
+	}
+	if len(reasons) > 0 {
+		say(w, "Passed over: %s", strings.Join(reasons, "; "))
+	}
+}
+
+// shellWord quotes text so that it stays text in a command that a user pastes.
+func shellWord(s string) string {
+	if s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=") == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,128 @@
+package maintain
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/ledger"
+)
+
+// PassedOver is the state of a file that the last run's filters left out.
+const PassedOver ledger.State = "PASSED_OVER"
+
+// File is a row of Auto Loader's cloud_files_state, and what Alluvia adds to it.
+// A nil is NULL.
+type File struct {
+	Path           string        `json:"path"`
+	Size           int64         `json:"size"`
+	CreateTime     *string       `json:"create_time"`
+	DiscoveryTime  *string       `json:"discovery_time"`
+	ProcessedTime  *string       `json:"processed_time"`
+	CommitTime     *string       `json:"commit_time"`
+	ArchiveTime    *string       `json:"archive_time"`
+	ArchiveMode    *string       `json:"archive_mode"`
+	MoveLocation   *string       `json:"move_location"`
+	SourceID       string        `json:"source_id"`
+	FlowName       string        `json:"flow_name"`
+	IngestionState *ledger.State `json:"ingestion_state"` // nil while the file waits
+
+	Rows         int64   `json:"rows"`
+	RescuedRows  int64   `json:"rescued_rows"`
+	TableVersion *int64  `json:"table_version"`
+	Changed      bool    `json:"changed"`
+	Reason       *string `json:"reason"`
+
+	// Name is the path under the source.
+	Name string `json:"-"`
+}
+
+func stamp(t time.Time) *string { return new(t.UTC().Format("2006-01-02T15:04:05.000000Z")) }
+
+// FileStates calls visit for each file that a stream knows of, or that any does
+// if stream is empty: those in its ledger, by path, and then those that its last
+// run left waiting or passed over.
+func (t *Table) FileStates(ctx context.Context, stream string, visit func(File) error) error {
+	streams := ledger.Streams(t.Snapshot)
+	switch {
+	case len(streams) == 0:
+		return fmt.Errorf("Alluvia has not loaded the table at %s", t.table.Store.Location(""))
+	case stream == "":
+	case slices.Contains(streams, stream):
+		streams = []string{stream}
+	default:
+		return options.Usagef("the table has no stream %q: it has %s", stream, strings.Join(streams, ", "))
+	}
+	for _, name := range streams {
+		if err := fileStates(ctx, t.ledger(name), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readChain reads a ledger's head and the manifests behind it.
+func readChain(ctx context.Context, l *ledger.Ledger) (chain *ledger.Chain, err error) {
+	err = l.Refresh(ctx, func() (err error) {
+		chain, err = l.Chain(ctx)
+		return err
+	})
+	return chain, err
+}
+
+// locate returns a file's _source_file.
+func locate(l *ledger.Ledger, p storage.Path) string {
+	if path.IsAbs(string(p)) { // a link led out of the source
+		return storage.Text(string(p))
+	}
+	return storage.Text(strings.TrimSuffix(string(l.Head.Source), "/") + "/" + string(p))
+}
+
+func fileStates(ctx context.Context, l *ledger.Ledger, visit func(File) error) error {
+	chain, err := readChain(ctx, l)
+	if err != nil || l.Head == nil {
+		return err
+	}
+	status, err := l.Status(ctx)
+	if err != nil {
+		return err
+	}
+	row := func(p storage.Path, v storage.Version, reason string) File {
+		f := File{Path: locate(l, p), Name: storage.Text(string(p)), Size: v.Size, SourceID: "0", FlowName: l.Stream}
+		if v != (storage.Version{}) {
+			f.CreateTime = stamp(v.Modified.Time())
+		}
+		if reason != "" {
+			f.Reason = &reason
+		}
+		return f
+	}
+	unrecorded := map[storage.Path]bool{}
+	for _, s := range slices.Concat(status.Waiting, status.PassedOver) {
+		unrecorded[s.Path] = true
+	}
+	err = chain.Entries(ctx, func(e ledger.Entry) error {
+		delete(unrecorded, e.Path)
+		f := row(e.Path, e.Version, e.Reason)
+		f.DiscoveryTime, f.ProcessedTime = stamp(time.UnixMicro(e.Times.Discovered)), stamp(time.UnixMicro(e.Times.Processed))
+		f.CommitTime, f.TableVersion = stamp(time.UnixMicro(e.Times.Committed)), &e.Times.TableVersion
+		f.IngestionState, f.Rows, f.RescuedRows, f.Changed = &e.State, e.Load.Rows, e.Load.Rescued, e.Changed
+		return visit(f)
+	})
+	for i, s := range slices.Concat(status.Waiting, status.PassedOver) {
+		if err != nil || !unrecorded[s.Path] {
+			continue
+		}
+		f := row(s.Path, s.Version, s.Reason)
+		if f.DiscoveryTime = stamp(status.LastListing); i >= len(status.Waiting) {
+			f.IngestionState = new(PassedOver)
+		}
+		err = visit(f)
+	}
+	return err
+}

@@ -1,0 +1,228 @@
+package maintain
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/parquetfile"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/ledger"
+)
+
+// Report is the result of checking a table against its ledgers.
+type Report struct {
+	// OK says that there are no Faults.
+	OK           bool  `json:"ok"`
+	TableVersion int64 `json:"tableVersion"`
+	Streams      int   `json:"streams"`
+	SourceFiles  int64 `json:"sourceFiles"`
+	DataFiles    int64 `json:"dataFiles"`
+	Rows         int64 `json:"rows"`
+	RowsLost     int64 `json:"rowsLost"`
+	RowsDoubled  int64 `json:"rowsDoubled"`
+	// RowsDeleted were taken out by a DELETE or the like, which is no fault.
+	RowsDeleted int64 `json:"rowsDeleted"`
+	// RowsOfOthers come from no source of Alluvia's.
+	RowsOfOthers int64    `json:"rowsOfOthers"`
+	Faults       []string `json:"faults"`
+	Notes        []string `json:"notes"`
+}
+
+func (r *Report) faultf(format string, args ...any) {
+	r.Faults = append(r.Faults, fmt.Sprintf(format, args...))
+}
+
+// Verify checks each stream's chain, the log, the data files and each source
+// file's row count against one another. An error means that it could not look.
+func (t *Table) Verify(ctx context.Context) (Report, error) {
+	for {
+		r := Report{TableVersion: t.Version, Faults: []string{}, Notes: []string{}}
+		expected, sources, err := t.expectedRows(ctx, &r)
+		if errors.Is(err, errMoved) {
+			continue
+		}
+		if err == nil {
+			err = t.compare(ctx, expected, sources, &r)
+		}
+		r.OK = len(r.Faults) == 0
+		return r, err
+	}
+}
+
+var errMoved = errors.New("the table has moved on")
+
+// expectedRows adds up the ledgers' rows by _source_file, and lists the streams'
+// sources. Without a whole ledger nothing can be expected, and the map is nil.
+func (t *Table) expectedRows(ctx context.Context, r *Report) (expected map[string]int64, sources []string, err error) {
+	expected = map[string]int64{}
+	for _, name := range ledger.Streams(t.Snapshot) {
+		r.Streams++
+		l := t.ledger(name)
+		err := l.At(ctx, t.Snapshot)
+		var chain *ledger.Chain
+		if err == nil {
+			chain, err = l.Chain(ctx)
+		}
+		if err == nil {
+			sources = append(sources, storage.Text(string(l.Head.Source)))
+			err = chain.Entries(ctx, func(e ledger.Entry) error {
+				if rows := e.Load.AllRows(); rows > 0 {
+					expected[locate(l, e.Path)] += rows
+					r.SourceFiles++
+				}
+				return nil
+			})
+		}
+		if err == nil {
+			err = l.CheckHistory()
+		}
+		if errors.As(err, new(ledger.AmbiguousError)) {
+			// It may be a running stream's clean-up, if that has moved the head.
+			now, loadErr := t.table.Load(ctx, t.Snapshot)
+			if loadErr == nil && now.Txns[l.AppID()].Version != t.Txns[l.AppID()].Version {
+				t.Snapshot, loadErr = now, errMoved
+			}
+			r.faultf("%v", err)
+			return nil, nil, loadErr
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return expected, sources, nil
+}
+
+// checkData counts a data file's rows by source, and checks it against the log.
+func (t *Table) checkData(ctx context.Context, add *delta.Add, found map[string]int64, r *Report) error {
+	path := delta.StorePath(add.Path)
+	location := t.table.Store.Location(path)
+	o, err := t.table.Store.Stat(ctx, path)
+	if err == nil && o.Size != add.Size {
+		r.faultf("the data file %s has %d bytes, and the log says %d", location, o.Size, add.Size)
+		return nil
+	}
+	var file *parquetfile.File
+	if err == nil {
+		file, err = t.openData(ctx, add)
+	}
+	if err == nil {
+		err = countSources(file, found, true)
+	}
+	switch {
+	case errors.Is(err, storage.ErrNotExist):
+		r.faultf("the data file %s is in the log and is missing", location)
+	case errors.Is(err, parquetfile.ErrDamaged):
+		r.faultf("the data file %v", err)
+	case err != nil:
+		return err
+	default:
+		r.Rows += file.NumRows()
+		var stats struct{ NumRecords *int64 }
+		if add.Stats != nil && json.Unmarshal([]byte(*add.Stats), &stats) == nil && stats.NumRecords != nil && *stats.NumRecords != file.NumRows() {
+			r.faultf("the data file %s has %d rows, and the log says %d", location, file.NumRows(), *stats.NumRecords)
+		}
+	}
+	return nil
+}
+
+func (t *Table) compare(ctx context.Context, expected map[string]int64, sources []string, r *Report) error {
+	found := map[string]int64{}
+	err := t.dataFiles(ctx, func(add *delta.Add) error {
+		r.DataFiles++
+		return t.checkData(ctx, add, found, r)
+	})
+	if err != nil || expected == nil {
+		return err
+	}
+	var short []string
+	for _, file := range slices.Sorted(maps.Keys(expected)) {
+		switch rows, loaded := found[file], expected[file]; {
+		case rows > loaded:
+			r.RowsDoubled += rows - loaded
+			r.faultf("doubled: %s has %d rows in the table, and %d were loaded", file, rows, loaded)
+		case rows < loaded:
+			short = append(short, file)
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(found)) {
+		switch {
+		case expected[file] > 0:
+		case slices.ContainsFunc(sources, func(source string) bool { return storage.Within(file, source) }):
+			r.faultf("unrecorded: %s has %d rows in the table and none in the ledger, so a run would double them", file, found[file])
+		default:
+			r.RowsOfOthers += found[file]
+		}
+	}
+	if len(short) == 0 {
+		return nil
+	}
+	damaged := len(r.Faults) > 0
+	deleted, whole, err := t.deletedRows(ctx)
+	for _, file := range short {
+		switch gone := expected[file] - found[file]; {
+		case deleted[file] >= gone:
+			r.RowsDeleted += gone
+			r.Notes = append(r.Notes, fmt.Sprintf("%s: %d of %d rows were removed by a later DELETE, MERGE or overwrite", file, gone, expected[file]))
+		case !whole && !damaged:
+			r.RowsDeleted += gone
+			r.Notes = append(r.Notes, fmt.Sprintf("%s: %d of %d rows were removed, and log clean-up or VACUUM has taken the record of how", file, gone, expected[file]))
+		default:
+			r.RowsLost += gone - deleted[file]
+			r.faultf("lost: %s has %d rows in the table, and %d were loaded", file, found[file], expected[file])
+		}
+	}
+	return err
+}
+
+// deletedRows counts, by source, the rows that commits have removed on purpose.
+// whole is false if part of that history is gone.
+func (t *Table) deletedRows(ctx context.Context) (deleted map[string]int64, whole bool, err error) {
+	// What such a commit took out, less what it put back in.
+	var removed, added []string
+	whole, err = t.table.History(ctx, 0, t.Version, func(_ int64, actions []delta.Action) {
+		if !slices.ContainsFunc(actions, func(a delta.Action) bool { return a.Remove != nil && a.Remove.DataChange }) {
+			return
+		}
+		for _, a := range actions {
+			if a.Remove != nil {
+				removed = append(removed, a.Remove.Path)
+			} else if a.Add != nil {
+				added = append(added, a.Add.Path)
+			}
+		}
+	})
+	count := func(paths []string) map[string]int64 {
+		counts := map[string]int64{}
+		for _, path := range paths {
+			if err != nil {
+				break
+			}
+			if err = t.countRemoved(ctx, path, counts); errors.Is(err, storage.ErrNotExist) {
+				whole, err = false, nil
+			}
+		}
+		return counts
+	}
+	deleted = count(removed)
+	for file, rows := range count(added) {
+		deleted[file] = max(deleted[file]-rows, 0)
+	}
+	return deleted, whole, err
+}
+
+func (t *Table) countRemoved(ctx context.Context, logPath string, counts map[string]int64) error {
+	o, err := t.table.Store.Stat(ctx, delta.StorePath(logPath))
+	if err != nil {
+		return err
+	}
+	file, err := t.openData(ctx, &delta.Add{Path: logPath, Size: o.Size})
+	if err != nil {
+		return err
+	}
+	return countSources(file, counts, false)
+}

@@ -1,0 +1,163 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/task"
+	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/sink"
+)
+
+// item is one file of a batch.
+type item struct {
+	discovery.File
+	entry   ledger.Entry // the ledger's, and then the one to record
+	verdict verdict
+	outcome task.Outcome
+	// news says that the entry is worth a commit. same says only that a loaded
+	// file has a new version with the same bytes.
+	news, same bool
+}
+
+func byPath(a, b *item) int { return cmp.Compare(a.Path, b.Path) }
+
+// load deals with one batch. After delta.ErrConflict it may be called again with
+// the same files: it judges them afresh, and has counted nothing.
+func (p *pass) load(ctx context.Context, files []discovery.File) error {
+	m := &ledger.Manifest{
+		Memory: p.memory(), Options: p.Options.Public(), DiscoveredAt: p.started.UTC(), IngestedAt: p.ingestionTime(),
+	}
+	items, err := p.examine(ctx, files, m.Starting)
+	if err != nil {
+		return err
+	}
+	out, err := p.build(ctx, items, m)
+	if err != nil {
+		return err
+	}
+	news := m.Starting
+	m.Starting = m.Starting && p.backlog.Len() > 0
+	for _, it := range items {
+		if err := p.record(it); err != nil {
+			sink.Discard(ctx, p.Table, out.files)
+			return err
+		}
+		if news = news || it.news; it.news || it.same {
+			m.Files = append(m.Files, it.entry)
+		}
+	}
+	if !news {
+		p.count(items, out)
+		return p.index.Put(m.Files)
+	}
+	if err := p.commit(ctx, m, out); err != nil {
+		return err
+	}
+	p.summary.Batches++
+	p.count(items, out)
+	p.describe(out)
+	if err := p.index.Sync(context.WithoutCancel(ctx), p.ledger); err != nil {
+		return err
+	}
+	p.tidy(ctx)
+	return nil
+}
+
+// examine judges the files, in the order of their paths, and settles which of
+// those that were loaded before have changed.
+func (p *pass) examine(ctx context.Context, files []discovery.File, starting bool) ([]*item, error) {
+	all, items := make([]item, len(files)), make([]*item, len(files))
+	for i, f := range files {
+		e, err := p.index.Get(f.Path)
+		if err != nil {
+			return nil, err
+		}
+		it := &all[i]
+		*it, items[i] = item{File: f, entry: e, verdict: p.judge(f, e)}, it
+		switch {
+		case it.verdict != load:
+		case starting:
+			it.entry = ledger.Entry{Path: f.Path, State: ledger.Existing, Version: f.Version, Reason: "it was there when the stream started"}
+			it.verdict, it.news = leave, true
+		case p.settler.Left(f, p.now()) > 0: // queued for a start that another process made
+			it.outcome = task.Outcome{Status: task.Waiting, Reason: notSettled}
+		}
+	}
+	slices.SortFunc(items, byPath)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(p.Workers)
+	for _, it := range items {
+		if it.verdict == compare {
+			group.Go(func() error { return p.compare(ctx, it) })
+		}
+	}
+	return items, group.Wait()
+}
+
+// compare finds out whether a loaded file still has the bytes that were loaded.
+func (p *pass) compare(ctx context.Context, it *item) (err error) {
+	same := false
+	if it.Size == it.entry.Load.Size {
+		var sum uint64
+		sum, err = task.Checksum(ctx, p.Source.Store, it.Path, it.Version)
+		same = sum == it.entry.Load.Checksum
+	} else if o, statErr := p.Source.Store.Stat(ctx, string(it.Path)); statErr == nil && o.Version != it.Version {
+		err = storage.ErrChanged // perhaps into what another process has loaded
+	} else {
+		err = statErr
+	}
+	if it.outcome, err = task.OutcomeOf(err); err != nil || it.outcome.Status != task.Loaded {
+		return err
+	}
+	e := &it.entry
+	switch {
+	case same:
+		it.same, it.news = true, e.Changed || e.State != ledger.Ingested
+		e.State, e.Version, e.Changed, e.Reason, e.ReadWith = ledger.Ingested, it.Version, false, "", ""
+	case !options.AllowOverwrites.Get(p.Options):
+		it.news = true
+		e.State, e.Version, e.Changed = ledger.Ingested, it.Version, true
+		e.Reason = "changed after it was loaded; cloudFiles.allowOverwrites=true would append it again"
+	case it.Size > 0:
+		it.verdict = load
+	}
+	return nil
+}
+
+// errStrict marks a failure that the user asked for in place of skipping a file.
+var errStrict = errors.New("is false")
+
+// record turns a file's outcome into its entry.
+func (p *pass) record(it *item) error {
+	if it.verdict != load || it.outcome.Status == task.Waiting {
+		return nil
+	}
+	old, o := it.entry, it.outcome
+	it.entry, it.news = ledger.Entry{Path: it.Path, Version: it.Version, Reason: o.Reason, Load: old.Load}, true
+	var ignore options.Option[bool]
+	switch o.Status {
+	case task.Corrupt:
+		it.entry.State, it.entry.ReadWith, ignore = ledger.Quarantined, p.readWith, options.IgnoreCorruptFiles
+	case task.Missing:
+		it.entry.State, it.news, ignore = ledger.Missing, old.State == "", options.IgnoreMissingFiles
+	default:
+		it.entry.State = ledger.Ingested
+		it.entry.Load = ledger.Load{Size: it.Size, Checksum: o.Checksum, Rows: o.Rows, Rescued: o.Rescued, EarlierRows: old.Load.AllRows()}
+		return nil
+	}
+	if !ignore.Get(p.Options) {
+		return fmt.Errorf("%s: %s; nothing of this batch was loaded, since %s %w", p.locate(it), o.Reason, ignore.Name, errStrict)
+	}
+	return nil
+}
+
+func (p *pass) locate(it *item) string { return p.Source.Store.Location(string(it.Path)) }

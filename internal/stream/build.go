@@ -1,0 +1,210 @@
+package stream
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/task"
+	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/schema"
+	"github.com/alluvia-dev/alluvia/sink"
+)
+
+// output is a batch's rows, written and not yet committed.
+type output struct {
+	started time.Time
+	files   []delta.DataFile
+	// before is the table's schema, and schema the one that the files need.
+	before, schema schema.Type
+	shape          *schema.Shape
+	added          []schema.Addition
+	full           bool // the limit on columns kept some out
+	misfits        []column.Misfit
+}
+
+// builder writes one batch's data files, and finds their schema on the way.
+type builder struct {
+	*pass
+	template   task.Task
+	rules      schema.Rules
+	folderKeys []string
+}
+
+// build gives each item that is to be loaded its outcome, and notes in m what
+// the batch settles. After an error no data files are left.
+func (p *pass) build(ctx context.Context, all []*item, m *ledger.Manifest) (*output, error) {
+	table := p.ledger.Snapshot
+	out := &output{started: p.now().Round(0), before: table.Schema}
+	rules, err := p.rules(table.Schema)
+	if err != nil {
+		return nil, err
+	}
+	rules.Reserved = table.ReservedNames()
+	b := &builder{pass: p, rules: rules}
+	items := slices.DeleteFunc(slices.Clone(all), func(it *item) bool { return it.verdict != load || it.outcome.Status != task.Loaded })
+	if len(items) > 0 {
+		memory := m.Memory
+		if err := p.settleLayout(ctx, &memory); err != nil {
+			return nil, err
+		}
+		b.prepare(memory, m.IngestedAt)
+		if err := b.write(ctx, items, out, !m.HasRows); err != nil {
+			return nil, err
+		}
+		if len(out.files) > 0 {
+			m.Memory, m.HasRows = memory, true
+		}
+	}
+	if len(out.files) == 0 { // only rows settle a type
+		if out.shape = nil; !options.Schema.In(p.Options) {
+			b.rules.Declared = schema.Type{}
+		}
+		if err := b.evolve(out); err != nil {
+			return nil, err
+		}
+	}
+	out.added = schema.Additions(out.before, out.schema, out.shape)
+	m.NewColumns = out.added
+	return out, nil
+}
+
+func (b *builder) prepare(memory ledger.Memory, ingestedAt time.Time) {
+	table := b.ledger.Snapshot
+	given, mode := options.Schema.In(b.Options), options.SchemaEvolutionMode.Get(b.Options)
+	blank := !slices.ContainsFunc(table.Schema.Fields, func(f schema.Field) bool { return !schema.IsOwn(f.Name) })
+	b.folderKeys = memory.FolderKeys
+	b.template = task.Task{
+		Options: b.Options.With(options.Format.Spec, memory.Format), Properties: table.Metadata.Configuration, IngestedAt: ingestedAt,
+		Columns: column.Layout{Settled: table.Schema, Evolve: mode == "addNewColumns" || !given && (mode == "" || blank)},
+	}
+	for _, f := range b.rules.Declared.Fields {
+		fromFolder := slices.ContainsFunc(b.folderKeys, func(key string) bool { return strings.EqualFold(key, f.Name) })
+		if given && !fromFolder && !schema.IsOwn(f.Name) && f.Name != column.CorruptRecord {
+			b.template.Positional = append(b.template.Positional, f.Key())
+		}
+	}
+}
+
+// evolve sets the schema that out's shape calls for.
+func (b *builder) evolve(out *output) (err error) {
+	if out.schema, out.full, err = schema.Evolve(out.before, out.shape, b.rules); err != nil {
+		return options.Usagef("%w", err)
+	}
+	return b.ledger.Snapshot.CheckWritable(out.schema)
+}
+
+// maxRounds is a backstop: two rounds are enough unless files fail in between.
+const maxRounds = 6
+
+// write runs the batch's tasks under a guessed schema, merges what they report,
+// and repeats only those whose files do not serve under the result.
+func (b *builder) write(ctx context.Context, items []*item, out *output, first bool) (err error) {
+	var known, guess schema.Shape
+	if first {
+		if err := b.surveyFirst(ctx, items, &known, &guess); err != nil {
+			return err
+		}
+	}
+	out.shape = &guess
+	if err := b.evolve(out); err != nil {
+		return err
+	}
+	jobs, err := b.plan(ctx, items, true)
+	defer func() {
+		if err != nil {
+			b.discard(ctx, jobs...)
+		}
+	}()
+	for round, t := 1, b.template; err == nil; round++ {
+		t.Columns.Schema = out.schema
+		b.Progress.restart(jobs)
+		if err = b.run(ctx, t, jobs); err != nil {
+			break
+		}
+		var rejoined bool
+		if jobs, rejoined = b.rejoin(ctx, jobs); rejoined {
+			continue
+		}
+		if t.Columns.Frozen {
+			break
+		}
+		out.shape = merged(&known, jobs)
+		if err = b.evolve(out); err != nil {
+			break
+		}
+		stale := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool {
+			return !j.result.Outgrown && (len(j.result.Files) == 0 || schema.Serves(j.schema, out.schema, j.result.Shape))
+		})
+		if len(stale) == 0 {
+			break
+		}
+		b.discard(ctx, stale...)
+		t.Columns.Frozen = out.full || round >= maxRounds || reflect.DeepEqual(t.Columns.Schema, out.schema)
+	}
+	if err == nil {
+		gather(jobs, out)
+	}
+	return err
+}
+
+// run runs the jobs that have no result.
+func (b *builder) run(ctx context.Context, t task.Task, jobs []*job) error {
+	runner := task.Runner{Source: b.Source.Store, Table: b.Table, Progress: b.Progress.advance}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(b.Workers)
+	for _, j := range jobs {
+		if t := t; j.result == nil {
+			t.Inputs = j.inputs
+			group.Go(func() error {
+				result, err := runner.Run(ctx, t)
+				if err == nil {
+					j.schema, j.result = t.Columns.Schema, &result
+				}
+				return err
+			})
+		}
+	}
+	return group.Wait()
+}
+
+// discard deletes the jobs' files, and leaves the jobs to be run again.
+func (b *builder) discard(ctx context.Context, jobs ...*job) {
+	for _, j := range jobs {
+		if j.result != nil {
+			sink.Discard(ctx, b.Table, j.result.Files)
+			j.result = nil
+		}
+	}
+}
+
+func merged(known *schema.Shape, jobs []*job) *schema.Shape {
+	var shape schema.Shape
+	shape.Merge(known)
+	for _, j := range jobs {
+		shape.Merge(j.result.Shape)
+	}
+	return &shape
+}
+
+func gather(jobs []*job, out *output) {
+	for _, j := range jobs {
+		out.files = append(out.files, j.result.Files...)
+		out.misfits = mergeMisfits(out.misfits, j.result.Misfits)
+		for i, it := range j.items {
+			o := j.result.Outcomes[i]
+			if j.ranged {
+				o.Add(it.outcome.Counts)
+				o.Checksum += it.outcome.Checksum
+			}
+			it.outcome = o
+		}
+	}
+}

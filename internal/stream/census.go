@@ -1,0 +1,152 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/format"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/task"
+	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// census is what the names of a stream's first files show: their format, their
+// folder keys, and which are the newest.
+type census struct {
+	newest     discovery.Newest
+	extensions map[string]int
+	first      string // a file, and its folder keys
+	keys       []string
+	odd        string // a file with other keys
+}
+
+func newCensus(set options.Set) census {
+	return census{newest: discovery.Newest{Count: options.SampleFiles.Get(set)}, extensions: map[string]int{}}
+}
+
+func (c *census) add(f discovery.File) {
+	c.newest.Add(f)
+	if ext, _ := format.Extension(f.Name()); ext != "" {
+		c.extensions[ext]++
+	}
+	folders := foldersOf(f)
+	if c.first == "" {
+		c.first = f.Name()
+		for _, folder := range folders {
+			c.keys = append(c.keys, folder.Key)
+		}
+	} else if c.odd == "" && !slices.EqualFunc(folders, c.keys, func(f schema.Folder, key string) bool { return strings.EqualFold(f.Key, key) }) {
+		c.odd = f.Name()
+	}
+}
+
+func foldersOf(f discovery.File) []schema.Folder { return schema.Folders(storage.Text(f.Name())) }
+
+// sample returns the newest files, up to the one that reaches the limit on bytes.
+func (p *pass) sample() []discovery.File {
+	files, budget := p.census.newest.Files(), options.SampleBytes.Get(p.Options)
+	for i, f := range files {
+		if budget -= f.Size; budget <= 0 {
+			return files[:i+1]
+		}
+	}
+	return files
+}
+
+// settleLayout fills in the format and the folder keys: from the options, or as
+// the stream remembers them, or from the census.
+func (p *pass) settleLayout(ctx context.Context, m *ledger.Memory) (err error) {
+	switch c := &p.census; {
+	case options.PartitionColumns.In(p.Options):
+		m.FolderKeys = options.PartitionColumns.Get(p.Options)
+	case m.HasRows:
+	case c.odd == "":
+		m.FolderKeys = c.keys
+	default:
+		m.FolderKeys = nil
+		p.noteOnce("no key=value folders become columns, because %s and %s differ in their keys: name the keys to take with -o %s=KEY,KEY",
+			c.first, c.odd, options.PartitionColumns.Name)
+		p.saidFolderKeys = true
+	}
+	switch {
+	case options.Format.In(p.Options):
+		m.Format = options.Format.Get(p.Options)
+	case !m.HasRows:
+		m.Format, err = p.findFormat(ctx)
+	}
+	return err
+}
+
+func (p *pass) findFormat(ctx context.Context) (string, error) {
+	counts := p.census.extensions
+	extensions := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	if len(extensions) == 0 {
+		return p.sniff(ctx)
+	}
+	name := format.OfExtension(extensions[0])
+	if name != "" && !slices.ContainsFunc(extensions, func(ext string) bool { return format.OfExtension(ext) != name }) {
+		return name, nil
+	}
+	var tally []string
+	for _, ext := range extensions[:min(len(extensions), 10)] {
+		tally = append(tally, fmt.Sprintf("%d %s", counts[ext], ext))
+	}
+	if len(extensions) == 1 {
+		return "", options.Usagef("the extension of the source's files (%s) names no format that Alluvia reads: if they are JSON or CSV, say which with --format", tally[0])
+	}
+	return "", options.Usagef("the source's files do not agree on a format (%s): name it with --format, and leave the other files out with --exclude GLOB or -o pathGlobFilter=GLOB",
+		strings.Join(tally, ", "))
+}
+
+// sniff looks into files that have no extension. Only JSON shows itself for sure.
+func (p *pass) sniff(ctx context.Context) (string, error) {
+	files := p.census.newest.Files()
+	for _, f := range files[:min(len(files), 10)] {
+		head, err := p.readHead(ctx, f, 1<<20)
+		if err != nil {
+			return "", err
+		}
+		if name := format.Sniff(head); name != "" {
+			return name, nil
+		}
+	}
+	return "", options.Usagef("the source's files have no extension that shows their format: name it with --format json or --format csv")
+}
+
+// readHead returns the start of a file, or nothing if it is not there to be read.
+func (p *pass) readHead(ctx context.Context, f discovery.File, size int64) (head []byte, err error) {
+	r, err := p.Source.Store.Open(ctx, string(f.Path), 0, storage.Version{})
+	if err == nil {
+		head, err = io.ReadAll(io.LimitReader(r, size))
+		err = errors.Join(err, r.Close())
+	}
+	_, err = task.OutcomeOf(err)
+	return head, err
+}
+
+// folders returns the values that a file's path gives for the keys.
+func (p *pass) folders(f discovery.File, keys []string) []schema.Folder {
+	var values []schema.Folder
+	for _, folder := range slices.Backward(foldersOf(f)) { // of a repeated key, the innermost
+		same := func(key string) bool { return strings.EqualFold(key, folder.Key) }
+		switch {
+		case slices.ContainsFunc(values, func(v schema.Folder) bool { return same(v.Key) }):
+		case slices.ContainsFunc(keys, same):
+			values = append(values, folder)
+		case !p.saidFolderKeys && !options.PartitionColumns.In(p.Options):
+			p.notef("the folder key %s of %s is not a column: name the keys to take with -o %s=KEY,KEY", folder.Key, f.Name(), options.PartitionColumns.Name)
+			p.saidFolderKeys = true
+		}
+	}
+	slices.Reverse(values)
+	return values
+}

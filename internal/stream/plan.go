@@ -1,0 +1,118 @@
+package stream
+
+import (
+	"context"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/format"
+	"github.com/alluvia-dev/alluvia/internal/task"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+const (
+	// maxTaskSize is the text that gives a data file of about 100 to 400 MB.
+	maxTaskSize = 1 << 30
+	// A file's opening costs about as much as reading this many bytes.
+	openCost = 2 << 10
+	// packing is how many times smaller compressed text usually is.
+	packing = 5
+)
+
+// weight estimates the work of a file, in bytes of text.
+func weight(f discovery.File) int64 {
+	if _, compressed := format.Extension(f.Name()); compressed {
+		return openCost + packing*f.Size
+	}
+	return openCost + f.Size
+}
+
+// job is a task of a batch, and what came of it.
+type job struct {
+	items  []*item
+	inputs []task.Input
+	// ranged says that the job is one range of its one item.
+	ranged bool
+	schema schema.Type  // that the result was written with
+	result *task.Result // nil until it has run
+}
+
+// plan shares the items between tasks of about equal weight, in order: one for
+// each worker, or more if they would be too large, or fewer if too small.
+func (b *builder) plan(ctx context.Context, items []*item, split bool) ([]*job, error) {
+	var total int64
+	for _, it := range items {
+		total += weight(it.File)
+	}
+	workers := int64(b.Workers)
+	count := min(max(total/b.taskSize, 1), workers)
+	if round := workers * maxTaskSize; total > round+round/2 {
+		count = (total + round - 1) / round * workers
+	}
+	share := total/count + 1
+
+	var jobs []*job
+	var open *job
+	var packed, slot int64
+	for _, it := range items {
+		w := weight(it.File)
+		if ranges := (it.Size + share/2) / share; split && ranges > 1 {
+			head, err := b.readHead(ctx, it.File, format.HeadSize)
+			if err != nil {
+				return nil, err
+			}
+			if format.Splittable(b.template.Options, head) {
+				jobs, open = append(jobs, b.ranges(it, ranges)...), nil
+				continue
+			}
+		}
+		if at := (packed + w/2) / share; open == nil || at != slot {
+			open, slot = &job{}, at
+			jobs = append(jobs, open)
+		}
+		open.items, open.inputs, packed = append(open.items, it), append(open.inputs, b.input(it)), packed+w
+	}
+	return jobs, nil
+}
+
+func (b *builder) input(it *item) task.Input {
+	return task.Input{Path: it.Path, Version: it.Version, Folders: b.folders(it.File, b.folderKeys)}
+}
+
+func (b *builder) ranges(it *item, count int64) []*job {
+	step := (it.Size/count/task.RangeUnit + 1) * task.RangeUnit
+	var jobs []*job
+	for start := int64(0); start < it.Size; start += step {
+		in := b.input(it)
+		if in.Start = start; start+step < it.Size {
+			in.End = start + step
+		}
+		jobs = append(jobs, &job{items: []*item{it}, inputs: []task.Input{in}, ranged: true})
+	}
+	return jobs
+}
+
+// rejoin puts one job for the whole file in the place of ranges that failed, or
+// that did not each end where the next began. A range's error may only be that
+// of a wrong guess, so only the whole file can show what is wrong with it.
+func (b *builder) rejoin(ctx context.Context, jobs []*job) (kept []*job, changed bool) {
+	for len(jobs) > 0 {
+		n, sound := 1, true
+		if first := jobs[0]; first.ranged {
+			for n < len(jobs) && jobs[n].items[0] == first.items[0] {
+				n++
+			}
+			for i, j := range jobs[:n] {
+				o := j.result.Outcomes[0]
+				sound = sound && o.Status == task.Loaded && (i == 0 || jobs[i-1].result.Outcomes[0].Extent.Next == o.Extent.First)
+			}
+		}
+		if sound {
+			kept = append(kept, jobs[:n]...)
+		} else {
+			b.discard(ctx, jobs[:n]...)
+			kept, changed = append(kept, &job{items: jobs[0].items, inputs: []task.Input{b.input(jobs[0].items[0])}}), true
+		}
+		jobs = jobs[n:]
+	}
+	return kept, changed
+}

@@ -1,0 +1,173 @@
+// Package stream is the loop that loads a source into a table:
+//
+//	discover → plan tasks → write data files → write manifest → commit → update index
+//
+// The Delta commit is the only commit point. A failure before it leaves objects
+// that nothing names; one after it leaves a cache to catch up.
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// Config describes a stream.
+type Config struct {
+	Source  *discovery.Source
+	Table   storage.Store
+	Name    string
+	Options options.Set
+	// Open gives the store at a checkpoint location.
+	Open     func(location string) (storage.Store, error)
+	CacheDir string
+	// Workers is how many tasks run at once. Zero is one for each core.
+	Workers int
+	// Note receives what a user should know, a line at a time. It may be nil.
+	Note func(string)
+}
+
+// Stream loads one source into one table. Only Progress is safe for concurrent use.
+type Stream struct {
+	Config
+	Progress Progress
+
+	ledger  *ledger.Ledger
+	index   *ledger.Index
+	filter  discovery.Filter
+	settler *discovery.Settler
+	said    map[string]bool
+	status  *ledger.Status // as last read or written
+
+	savedStatus, saidFolderKeys bool
+
+	// Tests change these.
+	now       func() time.Time
+	checkHead func(context.Context, *delta.Snapshot) error
+	foldEvery int
+	taskSize  int64 // the least input that is worth a task
+}
+
+// Open checks a stream's configuration and opens its cache. It writes to no store.
+func Open(c Config) (*Stream, error) {
+	if c.Workers == 0 {
+		c.Workers = runtime.GOMAXPROCS(0)
+	}
+	if !ledger.ValidName(c.Name) {
+		return nil, options.Usagef("%q cannot name a stream: use letters, digits, dots, dashes and underscores", c.Name)
+	}
+	s := &Stream{
+		Config: c, filter: discovery.NewFilter(c.Options), said: map[string]bool{},
+		ledger:  &ledger.Ledger{Table: &delta.Table{Store: c.Table}, Stream: c.Name, Open: c.Open},
+		settler: discovery.NewSettler(c.Source.Store, options.SettleTime.Get(c.Options)),
+		now:     time.Now, foldEvery: 20, taskSize: 16 << 20,
+	}
+	s.checkHead = s.ledger.CheckHead
+	if table := c.Table.Location(""); storage.Within(c.Source.Location(), table) {
+		return nil, options.Usagef("the source %s is inside the table's folder %s, where any engine's VACUUM would delete it: keep the table in a folder of its own",
+			c.Source.Location(), table)
+	}
+	if _, err := s.rules(schema.Type{}); err != nil {
+		return nil, err
+	}
+	var err error
+	if options.CheckpointLocation.In(c.Options) {
+		if s.ledger.Checkpoint, err = c.Open(options.CheckpointLocation.Get(c.Options)); err != nil {
+			return nil, options.Usagef("checkpointLocation: %w", err)
+		}
+		if err := checkCheckpoint(s.ledger.Checkpoint.Location(""), c.Table.Location("")); err != nil {
+			return nil, err
+		}
+	}
+	s.index, err = ledger.OpenIndex(c.CacheDir, s.ledger)
+	return s, err
+}
+
+func checkCheckpoint(location, table string) error {
+	if !storage.Within(location, table) {
+		return nil
+	}
+	if rest := strings.TrimPrefix(location[len(table):], "/"); rest == "" || rest[0] != '_' && rest[0] != '.' {
+		return options.Usagef("the checkpoint location %s is inside the table's folder, where VACUUM would delete it: start its name with _, or leave it out", location)
+	}
+	return nil
+}
+
+// Close releases the cache.
+func (s *Stream) Close() error { return s.index.Close() }
+
+// rules reads the options that give types. Hints depend on the table's schema.
+func (s *Stream) rules(table schema.Type) (r schema.Rules, err error) {
+	r = schema.Rules{Strings: !options.InferColumnTypes.Get(s.Options), MaxFields: options.MaxColumns.Get(s.Options)}
+	given := options.Schema.Spec
+	switch {
+	case given.In(s.Options) && options.SchemaHints.In(s.Options):
+		return r, options.Usagef("give --schema or %s, not both: put the hinted types into the schema", options.SchemaHints.Name)
+	case given.In(s.Options):
+		r.Declared, err = schema.ParseDDL(options.Schema.Get(s.Options))
+	default:
+		given = options.SchemaHints.Spec
+		r.Declared, err = schema.ParseHints(options.SchemaHints.Get(s.Options), table)
+	}
+	if err != nil {
+		return r, options.Usagef("%s: %w", given.Name, err)
+	}
+	return r, nil
+}
+
+// sync reads the table and the ledger, refuses what cannot be loaded on from,
+// and brings the index to the head.
+func (s *Stream) sync(ctx context.Context) error {
+	l := s.ledger
+	return l.Refresh(ctx, func() error {
+		if err := errors.Join(l.Snapshot.CheckWritable(l.Snapshot.Schema), l.CheckHistory()); err != nil {
+			return err
+		}
+		if source := s.Source.Location(); l.Head != nil && string(l.Head.Source) != source {
+			return ledger.AmbiguousError(fmt.Sprintf("stream %q of %s loads from %s, not from %s: to load a second source, give it its own --stream name",
+				s.Name, s.Table.Location(""), l.Head.Source, source))
+		}
+		return s.index.Sync(ctx, l)
+	})
+}
+
+// memory returns what the stream has settled, or a new stream's start.
+func (s *Stream) memory() ledger.Memory {
+	if s.ledger.Head != nil {
+		return s.ledger.Head.Memory
+	}
+	return ledger.Memory{Source: storage.Path(s.Source.Location()), Starting: !options.IncludeExistingFiles.Get(s.Options)}
+}
+
+// ownFolders lists where the stream writes, in case that is inside the source.
+func (s *Stream) ownFolders() []string {
+	own := []string{s.Table.Location(""), s.ledger.Home()}
+	if cache, err := storage.NewLocal(s.CacheDir); err == nil {
+		own = append(own, cache.Location(""))
+	}
+	return own
+}
+
+func (s *Stream) notef(format string, args ...any) {
+	if s.Note != nil {
+		s.Note(fmt.Sprintf(format, args...))
+	}
+}
+
+// noteOnce is for what would be true again at every trigger.
+func (s *Stream) noteOnce(format string, args ...any) {
+	if line := fmt.Sprintf(format, args...); !s.said[line] {
+		s.said[line] = true
+		s.notef("%s", line)
+	}
+}

@@ -1,0 +1,175 @@
+package stream
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/task"
+	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// Summary is what one pass over the source did. Its JSON form is what run --json prints.
+type Summary struct {
+	FilesLoaded      int64 `json:"filesLoaded"`
+	FilesQuarantined int64 `json:"filesQuarantined"`
+	FilesChanged     int64 `json:"filesChanged"`
+	FilesWaiting     int64 `json:"filesWaiting"`
+	FilesMissing     int64 `json:"filesMissing"`
+	// FilesExisting were recorded as skipped, under includeExistingFiles=false.
+	FilesExisting int64 `json:"filesExisting"`
+	FilesListed   int64 `json:"filesListed"`
+	// These two were found by earlier runs, and are still so.
+	FilesStillQuarantined int64 `json:"filesStillQuarantined"`
+	FilesStillChanged     int64 `json:"filesStillChanged"`
+	// PassedOver counts a whole folder as one.
+	PassedOver map[discovery.Reason]int64 `json:"passedOver"`
+
+	BytesLoaded   int64 `json:"bytesLoaded"`
+	RowsWritten   int64 `json:"rowsWritten"`
+	RowsRescued   int64 `json:"rowsRescued"`
+	RowsMisfit    int64 `json:"rowsMisfit"`
+	RowsMalformed int64 `json:"rowsMalformed"`
+	// TooManyMisfits says that RowsMisfit is above maxRescuedFraction.
+	TooManyMisfits bool            `json:"tooManyMisfits"`
+	Misfits        []column.Misfit `json:"misfits"`
+	// Problems names the first of the quarantined and changed files.
+	Problems   []Problem `json:"problems"`
+	NewColumns []string  `json:"newColumns"`
+
+	Batches int64 `json:"batches"`
+	// TableVersion is nil while there is no table.
+	TableVersion   *int64  `json:"tableVersion"`
+	ListingSeconds float64 `json:"listingSeconds"`
+	Seconds        float64 `json:"seconds"`
+
+	misfitLimit float64
+}
+
+// Problem is a file that needs a look.
+type Problem struct {
+	Path    string `json:"path"`
+	Changed bool   `json:"changed"` // otherwise it is quarantined
+	Reason  string `json:"reason"`
+}
+
+const maxProblems = 10
+
+func newSummary(set options.Set) Summary {
+	return Summary{
+		PassedOver: map[discovery.Reason]int64{}, Misfits: []column.Misfit{}, Problems: []Problem{}, NewColumns: []string{},
+		misfitLimit: options.MaxRescuedFraction.Get(set),
+	}
+}
+
+// NeedsLook reports whether the pass met something that a person should look at.
+func (s Summary) NeedsLook() bool {
+	return s.FilesQuarantined > 0 || s.FilesChanged > 0 || s.TooManyMisfits
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
+func (s *Summary) leave(e ledger.Entry) {
+	switch {
+	case e.State == ledger.Quarantined:
+		s.FilesStillQuarantined++
+	case e.Changed:
+		s.FilesStillChanged++
+	}
+}
+
+// count adds a finished batch to the summary.
+func (p *pass) count(items []*item, out *output) {
+	s := &p.summary
+	for _, it := range items {
+		switch e, o := it.entry, it.outcome; {
+		case o.Status == task.Waiting:
+			p.wait(it.File, o.Reason)
+		case o.Status == task.Missing:
+			s.FilesMissing++
+		case !it.news, it.same:
+		case e.State == ledger.Existing:
+			s.FilesExisting++
+		case e.State == ledger.Quarantined, e.Changed:
+			if e.Changed {
+				s.FilesChanged++
+			} else {
+				s.FilesQuarantined++
+			}
+			if len(s.Problems) < maxProblems {
+				s.Problems = append(s.Problems, Problem{storage.Text(p.locate(it)), e.Changed, e.Reason})
+			}
+		default:
+			s.FilesLoaded++
+			s.BytesLoaded += it.Size
+			s.RowsWritten += o.Rows
+			s.RowsRescued += o.Rescued
+			s.RowsMisfit += o.Misfit
+			s.RowsMalformed += o.Malformed
+		}
+	}
+	s.TooManyMisfits = float64(s.RowsMisfit) > s.misfitLimit*float64(s.RowsWritten)
+	s.Misfits = mergeMisfits(s.Misfits, out.misfits)
+}
+
+func mergeMisfits(all, more []column.Misfit) []column.Misfit {
+	for _, m := range more {
+		if i := slices.IndexFunc(all, func(a column.Misfit) bool { return a.Column == m.Column }); i >= 0 {
+			all[i].Count += m.Count
+		} else {
+			all = append(all, m)
+		}
+	}
+	return all
+}
+
+// describe tells what a committed batch did to the schema.
+func (p *pass) describe(out *output) {
+	for _, a := range out.added {
+		p.summary.NewColumns = append(p.summary.NewColumns, a.Path)
+	}
+	had := map[string]bool{}
+	out.before.Walk(func(path string, _ schema.Field) { had[path] = true })
+	var renamed, zoneless, valueless []string
+	out.schema.Walk(func(path string, f schema.Field) {
+		if f.Source != nil && !had[path] {
+			renamed = append(renamed, schema.Quote(f.Source.Name)+" is "+path)
+		}
+	})
+	out.shape.Visit(out.schema, func(path string, m *schema.Member, f *schema.Field) {
+		switch {
+		case f == nil && !out.full:
+			valueless = append(valueless, path)
+		case f == nil:
+		case f.Type.Kind == schema.Timestamp && m.Seen&(schema.IsZoneless|schema.IsDate) != 0,
+			f.Type.Elem != nil && f.Type.Elem.Kind == schema.Timestamp && m.Elem != nil && m.Elem.Seen&schema.IsZoneless != 0:
+			zoneless = append(zoneless, path)
+		}
+	})
+	if len(renamed) > 0 {
+		p.notef("names that Delta does not allow, or that were taken: %s", list(renamed))
+	}
+	if len(zoneless) > 0 {
+		p.notef("times with no zone are read as %s in %s (-o timeZone sets that)", options.TimeZone.Get(p.Options), list(zoneless))
+	}
+	if len(valueless) > 0 && len(out.added) > 0 {
+		p.notef("no value yet, and so no column yet: %s (a schema hint adds one now)", list(valueless))
+	}
+	if out.full {
+		p.noteOnce("the table has reached maxColumns, so further new fields are rescued")
+	}
+}
+
+func list(names []string) string {
+	const most = 12
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,72 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// A pilot reads this many rows in all, from the starts of up to this many files.
+const (
+	pilotRows  = 8192
+	pilotFiles = 256
+)
+
+// surveyFirst gathers the evidence for a stream's first schema.
+//
+// The sample's files that are in the batch are inferred from as they are decoded,
+// so only the others are read here: that gives known. A pilot of the batch adds
+// to it for guess, which is usually the final schema. If it is not, that costs a
+// round, and never changes the result.
+func (b *builder) surveyFirst(ctx context.Context, items []*item, known, guess *schema.Shape) (err error) {
+	rows := int64(0)
+	if !b.template.Columns.Evolve {
+		rows = 1 // only the folders' values count
+	}
+	if b.sampleShape == nil {
+		inBatch := make(map[storage.Path]bool, len(items))
+		for _, it := range items {
+			inBatch[it.Path] = true
+		}
+		var others []*item
+		for _, f := range b.sample() {
+			if !inBatch[f.Path] {
+				others = append(others, &item{File: f})
+			}
+		}
+		slices.SortFunc(others, byPath)
+		if b.sampleShape, err = b.survey(ctx, others, rows); err != nil {
+			return err
+		}
+	}
+	var spread []*item
+	for i := 0; i < len(items); i += len(items)/pilotFiles + 1 {
+		spread = append(spread, items[i])
+	}
+	pilot, err := b.survey(ctx, spread, cmp.Or(rows, int64(pilotRows/len(spread))))
+	known.Merge(b.sampleShape)
+	guess.Merge(known)
+	guess.Merge(pilot)
+	return err
+}
+
+// survey returns the shape of the items' records: all, or each one's first rows.
+func (b *builder) survey(ctx context.Context, items []*item, rows int64) (*schema.Shape, error) {
+	declared := &output{before: b.template.Columns.Settled}
+	if err := b.evolve(declared); err != nil {
+		return nil, err
+	}
+	t := b.template
+	t.Survey, t.MaxRows, t.Columns.Schema = true, rows, declared.schema
+	jobs, err := b.plan(ctx, items, false)
+	if err == nil {
+		err = b.run(ctx, t, jobs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return merged(nil, jobs), nil
+}

@@ -1,0 +1,51 @@
+package stream
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/ledger"
+)
+
+// verdict is what a listed file needs, given what the ledger says of its path.
+type verdict uint8
+
+const (
+	leave   verdict = iota // it has been dealt with
+	empty                  // it has nothing to load yet, and is not recorded
+	load                   // its rows are to be added
+	compare                // it has rows in the table, and its content may differ now
+)
+
+func (p *pass) judge(f discovery.File, e ledger.Entry) verdict {
+	overwrites := options.AllowOverwrites.Get(p.Options)
+	retry := e.State == ledger.Quarantined && e.ReadWith != p.readWith
+	switch {
+	case e.Load.AllRows() > 0 && (f.Version != e.Version || overwrites && (e.Changed || retry)):
+		return compare
+	case e.Load.AllRows() > 0:
+		return leave
+	case f.Size == 0:
+		return empty
+	case e.State == "", e.State == ledger.Missing, retry:
+		return load
+	case e.State == ledger.Existing:
+		// No checksum can clear a new tag here, and a mere chmod gives one.
+		if overwrites && (f.Size != e.Version.Size || f.Modified != e.Version.Modified) {
+			return load
+		}
+	case f.Version != e.Version: // it was quarantined, or held no records
+		return load
+	}
+	return leave
+}
+
+// readWith identifies the options that decide whether a file can be read.
+func readWith(set options.Set) string {
+	text, _ := json.Marshal(set.Reading()) // a map of strings, with its keys sorted
+	return strconv.FormatUint(xxh3.Hash(text), 16)
+}
