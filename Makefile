@@ -1,0 +1,59 @@
+# build, test, docs and simulate need only Go. The other targets install their
+# tools in $(TOOLS), and need Python 3.11 or later; test-interop also needs
+# Java 17 and Maven, and lint and bench need micromamba.
+
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/alluvia-tools
+INTEROP := testdata/interop
+
+# A tool's folder is named after its pins, so that a changed pin installs it anew.
+checksum = $(firstword $(shell cksum $(1)))
+GOLANGCI := $(TOOLS)/conda/golangci-lint/2.12.2
+GNU_TIME := $(TOOLS)/conda/time/1.10
+VENV := $(TOOLS)/python-$(call checksum,$(INTEROP)/requirements.txt)
+JARS := $(TOOLS)/jars-$(call checksum,$(INTEROP)/pom.xml)
+
+PYTHON := cd $(INTEROP) && ALLUVIA_BINARY="$(CURDIR)/bin/alluvia" $(VENV)/bin/python
+
+.PHONY: build test test-interop lint bench docs simulate
+
+build:
+	CGO_ENABLED=0 go build -o bin/alluvia ./cmd/alluvia
+
+test:
+	go test ./...
+
+# ARGS go to pytest: make test-interop ARGS='-k kill'
+test-interop: build $(VENV)/installed $(JARS)/installed
+	export DELTA_JARS=$(JARS) && $(PYTHON) -m pytest $(ARGS)
+
+lint: $(GOLANGCI)/installed $(VENV)/installed
+	go vet ./...
+	$(GOLANGCI)/bin/golangci-lint run ./...
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+# ARGS name workloads or a scale: make bench ARGS='large array --scale 0.1'
+bench: build $(VENV)/installed $(GNU_TIME)/installed
+	@export PATH="$(GNU_TIME)/bin:$$PATH" && $(PYTHON) -m bench --folder $(TOOLS)/bench $(ARGS)
+
+docs:
+	go test ./internal/options -run TestPage -update
+
+simulate:
+	go test ./internal/stream -run TestSimulation -schedules 100000 -timeout 0
+
+$(TOOLS)/conda/%/installed:
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge $(subst /,=,$*)
+	touch $@
+
+$(VENV)/installed:
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $(INTEROP)/requirements.txt
+	touch $@
+
+$(JARS)/installed:
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file $(INTEROP)/pom.xml dependency:copy-dependencies -DoutputDirectory=$(@D)
+	touch $@
