@@ -1,0 +1,91 @@
+"""Filters that skip files, row groups or pages by their statistics lose no row."""
+
+from math import inf, nan
+
+import pyarrow.parquet as pq
+import pytest
+
+from harness.filters import Filter, at_bounds
+from harness.readers import Arrow, DataFusion, Spark
+from harness.samples import Log, Sample, numbered
+from harness.scalars import BOUNDED, FILES, SCALARS, TYPES
+
+
+@pytest.fixture(scope="module", params=Log)
+def scalars(request, tmp_path_factory):
+    return SCALARS.load(tmp_path_factory.mktemp("scalars"), request.param)
+
+
+@pytest.mark.parametrize("column", TYPES)
+def test_filters_at_bounds(reader, scalars, column):
+    filters = at_bounds(FILES, column, TYPES[column])
+
+    assert reader.wrong_answers(scalars, SCALARS.rows, filters) == []
+
+
+@pytest.mark.parametrize("log", Log)
+def test_filters_on_nested_fields(reader, log, tmp_path):
+    files = numbered(
+        [
+            [{"a": {"b": {"n": -5}}, "list": [1]}, {"a": {"b": {"n": 3}}, "list": []}],
+            [{"a": {"b": {"n": 4}}, "list": [None]}, {"a": {"b": None}}, {}],
+            [{}],
+        ]
+    )
+    columns = {"id": "BIGINT", "list": "ARRAY<INT>", "a": "STRUCT<b: STRUCT<n: INT>>"}
+    sample = Sample.declared(columns, files)
+    filters = [
+        *at_bounds(files, "a.b.n", "INT"),
+        *(Filter(name, test) for name in ("a", "list") for test in ("IS NULL", "IS NOT NULL")),
+    ]
+
+    assert reader.wrong_answers(sample.load(tmp_path, log), sample.rows, filters) == []
+
+
+def many_pages():
+    """Values for about five pages, with each odd one alone in a page of small numbers."""
+    values = [i / 8 for i in range(160_000)]
+    values[40_000], values[80_000], values[120_000] = inf, nan, -inf
+    return values
+
+
+NOT_FINITE = {
+    "small-files": [[1.0, 2.0], [1.0, nan], [nan, 1.0], [nan], [1.0, inf], [-inf, 1.0, None]],
+    "many-pages": [many_pages()],
+}
+
+
+@pytest.fixture(scope="module", params=[(n, log) for n in NOT_FINITE for log in Log], ids="-".join)
+def not_finite(request, tmp_path_factory):
+    name, log = request.param
+    files = numbered([[{"x": x} for x in values] for values in NOT_FINITE[name]])
+    sample = Sample.declared({"id": "BIGINT", "x": "DOUBLE"}, files)
+    return sample.load(tmp_path_factory.mktemp("doubles"), log), sample.rows
+
+
+def test_filters_on_nan_and_infinities(reader, not_finite):
+    comparisons = [(">", 1e300), ("<", -1e300), ("=", inf), ("=", -inf), ("=", 1.0)]
+    filters = [Filter("x", test, value, "DOUBLE") for test, value in comparisons]
+
+    assert reader.wrong_answers(*not_finite, [*filters, Filter("x", "isnan")]) == []
+
+
+@pytest.mark.parametrize("reader", [Arrow, DataFusion, Spark], indirect=True)
+@pytest.mark.parametrize("log", Log)
+def test_statistics_prune_files(reader, log, tmp_path):
+    """A filter succeeds although the files that it should skip cannot be read."""
+    sample = Sample.declared(SCALARS.columns, BOUNDED)
+    table = sample.load(tmp_path, log)
+    row = BOUNDED[1][0]
+    for file in table.data_files():
+        if row["id"] not in pq.read_table(file)["id"].to_pylist():
+            file.write_bytes(bytes(file.stat().st_size))
+
+    filters = [
+        Filter(column, "=", row[column], type)
+        for column, type in TYPES.items()
+        if type not in ("BINARY", "BOOLEAN")  # which have no bounds
+    ]
+    assert reader.wrong_answers(table, sample.rows, filters) == []
+    with pytest.raises(Exception, match=r"(?i)parquet"):
+        reader.ids(table)
