@@ -1,0 +1,131 @@
+"""Time Alluvia beside DuckDB, and print the medians as a Markdown table."""
+
+import argparse
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import duckdb
+from deltalake import DeltaTable
+
+from bench import peer
+from bench.corpus import CORPORA
+from harness.stream import alluvia, command
+
+RUNS = 3
+COLUMNS = [
+    *("Workload", "Files", "Input, MB"),
+    *("Alluvia, s", "Peak RSS, MB", "Output, MB"),
+    *("DuckDB, s", "DuckDB's output, MB", "Alluvia / DuckDB"),
+]
+
+
+@dataclass(frozen=True)
+class Load:
+    seconds: float
+    size: int
+    totals: tuple[int, int]  # the rows, and the sum of their ids
+    peak_memory: int = 0
+
+
+def files(folder: Path) -> list[Path]:
+    return [file for file in folder.rglob("*") if file.is_file()]
+
+
+def size(folder: Path) -> int:
+    return sum(file.stat().st_size for file in files(folder))
+
+
+def totals(parquet: list[str]) -> tuple[int, int]:
+    with duckdb.connect() as db:
+        query = "SELECT count(*), sum(id) FROM read_parquet(?)"
+        [(rows, ids)] = db.execute(query, [parquet]).fetchall()
+    return rows, ids
+
+
+def load_ours(source: Path, scratch: Path) -> Load:
+    """Time the whole process, with default options, a new table and an empty cache."""
+    table, memory = scratch / "table", scratch / "memory"
+    # On Linux a child's peak RSS starts at its parent's, so a small parent has to measure it.
+    meter = ["time", "--format=%M", f"--output={memory}"]
+    run = command("run", source, table, "--cache-dir", scratch / "cache")
+    start = time.perf_counter()
+    done = subprocess.run([*meter, *run], capture_output=True, text=True)
+    seconds = time.perf_counter() - start
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
+    committed = totals(DeltaTable(table).file_uris())
+    return Load(seconds, size(table), committed, int(memory.read_text()) * 1024)
+
+
+def load_theirs(workload: str, source: Path, scratch: Path) -> Load:
+    out = scratch / "peer"
+    seconds = peer.load(workload, source, out)
+    return Load(seconds, size(out), totals([str(file) for file in files(out)]))
+
+
+def megabytes(count: int) -> str:
+    return f"{count / 1e6:,.0f}"
+
+
+def measure(workload: str, folder: Path, scale: float) -> list[str]:
+    """Return the workload's row of the table."""
+    corpus, source = CORPORA[workload], folder / f"{workload}-{scale:g}"
+    corpus.make(source, scale)
+    ours, theirs = [], []
+    for _ in range(RUNS):  # in turn, so that the machine's other work slows both alike
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            ours.append(load_ours(source, Path(scratch)))
+            if workload in peer.SOURCES:
+                theirs.append(load_theirs(workload, source, Path(scratch)))
+
+    ids = corpus.ids(scale)
+    found = [load.totals for load in ours + theirs]
+    if set(found) != {(len(ids), sum(ids))}:
+        sys.exit(f"{workload}: rows and sums of ids are {found}, not {len(ids), sum(ids)}")
+
+    seconds = median(load.seconds for load in ours)
+    memory = max(load.peak_memory for load in ours)
+    row = [workload, f"{len(files(source)):,}", megabytes(size(source))]
+    row += [f"{seconds:.2f}", megabytes(memory), megabytes(ours[0].size)]
+    if theirs:
+        peer_seconds = median(load.seconds for load in theirs)
+        row += [f"{peer_seconds:.2f}", megabytes(theirs[0].size), f"{seconds / peer_seconds:.2f}"]
+    return row + [""] * (len(COLUMNS) - len(row))
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
+
+
+def print_row(cells: list[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"{', '.join(CORPORA)} (default: first four)")
+    parser.add_argument("--folder", type=Path, required=True, help="where the corpora are kept")
+    parser.add_argument("--scale", type=float, default=1, help="a factor for the corpora's sizes")
+    args = parser.parse_args()
+    if unknown := set(args.workloads) - set(CORPORA):
+        parser.error(f"no workload is named {', '.join(sorted(unknown))}")
+
+    version = alluvia("--version").stdout.strip()
+    print(f"{version}, DuckDB {duckdb.__version__}, {machine()}. Medians of {RUNS} runs.\n")
+    print_row(COLUMNS)
+    print_row(["---", *["--:"] * (len(COLUMNS) - 1)])
+    for workload in args.workloads or peer.SOURCES:
+        print_row(measure(workload, args.folder, args.scale))
+
+
+if __name__ == "__main__":
+    main()
