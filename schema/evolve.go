@@ -10,6 +10,8 @@ import (
 type Rules struct {
 	// Declared holds the types that a user gave, as a schema or as hints.
 	Declared Type
+	// Given says that Declared is a whole schema, whose order stands.
+	Given bool
 	// Strings makes every other new field a string.
 	Strings bool
 	// Reserved are top-level names that no column may have.
@@ -107,24 +109,29 @@ func (e *evolver) structure(path string, t, declared Type, shape Shape) Type {
 		d.Type, d.Required = Type{}, d.Required && e.newTable
 		fields = append(fields, d)
 	}
-	var order []int // of the new fields: as first seen, then as declared
+	var order []int // of the new fields: as given, as first seen, as hinted
 	index, lined := NewIndex(fields, path == ""), len(fields)
+	placed := map[int]bool{}
+	place := func(from, to int) {
+		for i := max(from, len(t.Fields)); i < to; i++ {
+			if !placed[i] {
+				order, placed[i] = append(order, i), true
+			}
+		}
+	}
+	if e.Given {
+		place(0, lined)
+	}
 	for _, m := range shape.Members {
 		i, ok := index.Find(m.Key)
 		if !ok {
 			i = len(fields)
 			fields, slots = append(fields, Field{Name: m.Key.Name, Source: &m.Key, Inferred: true}), append(slots, slot{})
 		}
-		if !ok || i >= len(t.Fields) && !slices.Contains(order, i) {
-			order = append(order, i)
-		}
+		place(i, i+1)
 		slots[i].shape.Merge(&m.Shape)
 	}
-	for i := len(t.Fields); i < lined; i++ {
-		if !slices.Contains(order, i) {
-			order = append(order, i)
-		}
-	}
+	place(0, lined)
 
 	evolve := func(i int) Field {
 		f := fields[i]

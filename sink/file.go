@@ -1,9 +1,7 @@
 package sink
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
@@ -42,15 +40,23 @@ func newFile(w *Writer, path string, out storage.Writer, codec compress.Codec, f
 		dictionary, repetitive = repetitive[0], repetitive[1:]
 		return dictionary
 	})
+	layout := parquet.NewSchema("table", root)
 	page := min(max(pageMemory/len(w.leaves), 2<<10), 256<<10)
 	settings := parquetfile.WriterOptions(
-		parquet.NewSchema("table", root),
+		layout,
 		parquet.Compression(codec),
 		parquet.PageBufferSize(page),
 		parquet.DictionaryMaxBytes(int64(min(4*page, dictionarySize))),
 	)
 	if page < 32<<10 { // the default pool would take that much for every column
 		settings = append(settings, parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(page/2)))
+	}
+	for i, path := range layout.Columns() {
+		// Parquet's bounds pass over NaN, which engines sort above every number,
+		// so a filter would skip its rows. The log's bounds serve instead.
+		if kind := w.leaves[i].typ.Kind; kind == schema.Float || kind == schema.Double {
+			settings = append(settings, parquet.SkipPageBounds(path...))
+		}
 	}
 	return &file{
 		path: path, out: out, parquet: parquet.NewWriter(out, settings...),
@@ -70,16 +76,14 @@ func isRepetitive(t schema.Type, c column.Column) bool {
 		texts[string(c.Bytes[start:end])], start = true, end
 	}
 	count := min(len(c.Ints)+len(c.Ends), sample)
-	// A dictionary would take its own bounds of floats: see floatType.
-	return t.Kind != schema.Boolean && t.Kind != schema.Float && t.Kind != schema.Double && count >= 32 && len(ints)+len(texts) <= count/2
+	return t.Kind != schema.Boolean && count >= 32 && len(ints)+len(texts) <= count/2
 }
 
-func (f *file) write(b *column.Batch, scratch *[]parquet.Value) error {
+func (f *file) write(b *column.Batch, scratch *[]parquet.Value, groupSize int64) error {
 	writers, i := f.parquet.ColumnWriters(), 0
 	err := b.Columns(func(c column.Column) error {
-		t := f.leaves[i].typ
 		f.stats.add(i, c)
-		*scratch = appendValues((*scratch)[:0], t, c, i)
+		*scratch = toValues(*scratch, f.leaves[i].typ, c)
 		rows, err := writers[i].WriteRowValues(*scratch)
 		if err == nil && rows != b.Rows {
 			err = fmt.Errorf("column %d took %d of %d rows", i, rows, b.Rows)
@@ -87,61 +91,11 @@ func (f *file) write(b *column.Batch, scratch *[]parquet.Value) error {
 		i++
 		return err
 	})
-	if f.rows += int64(b.Rows); err == nil && f.parquet.Size()-f.flushed >= parquetfile.RowGroupSize {
+	if f.rows += int64(b.Rows); err == nil && f.parquet.Size()-f.flushed >= groupSize {
 		err = f.parquet.Flush()
 		f.flushed = f.parquet.Size()
 	}
 	return err
-}
-
-func appendValues(values []parquet.Value, t schema.Type, c column.Column, index int) []parquet.Value {
-	next, start := 0, uint32(0)
-	for i, def := range c.Def {
-		var v parquet.Value
-		switch {
-		case def != c.MaxDef:
-		case len(c.Ints) > 0:
-			v = fixedValue(t.Kind, c.Ints[next])
-			next++
-		default:
-			end := c.Ends[next]
-			if v = parquet.ByteArrayValue(c.Bytes[start:end]); t.Kind == schema.Decimal {
-				v = decimalValue(t.Precision, c.Bytes[start:end])
-			}
-			next, start = next+1, end
-		}
-		var rep byte
-		if c.Rep != nil {
-			rep = c.Rep[i]
-		}
-		values = append(values, v.Level(int(rep), int(def), index))
-	}
-	return values
-}
-
-func fixedValue(kind schema.Kind, v int64) parquet.Value {
-	switch kind {
-	case schema.Boolean:
-		return parquet.BooleanValue(v != 0)
-	case schema.Byte, schema.Short, schema.Int, schema.Date:
-		return parquet.Int32Value(int32(v))
-	case schema.Float:
-		return parquet.FloatValue(float32(math.Float64frombits(uint64(v))))
-	case schema.Double:
-		return parquet.DoubleValue(math.Float64frombits(uint64(v)))
-	}
-	return parquet.Int64Value(v)
-}
-
-func decimalValue(precision int, unscaled []byte) parquet.Value {
-	low := int64(binary.BigEndian.Uint64(unscaled[column.DecimalSize-8:]))
-	switch {
-	case precision <= 9:
-		return parquet.Int32Value(int32(low))
-	case precision <= 18:
-		return parquet.Int64Value(low)
-	}
-	return parquet.FixedLenByteArrayValue(unscaled)
 }
 
 func (f *file) close() (delta.DataFile, error) {

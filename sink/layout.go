@@ -59,6 +59,9 @@ func parquetNode(t schema.Type, dictionary func() bool) parquet.Node {
 	return parquet.Encoded(primitive(t), &parquet.Plain)
 }
 
+// The most digits of a decimal that is stored as an INT32, and as an INT64.
+const int32Digits, int64Digits = 9, 18
+
 func primitive(t schema.Type) parquet.Node {
 	switch t.Kind {
 	case schema.Boolean:
@@ -72,9 +75,9 @@ func primitive(t schema.Type) parquet.Node {
 	case schema.Long:
 		return parquet.Int(64)
 	case schema.Float:
-		return parquet.Leaf(floatType{parquet.FloatType})
+		return parquet.Leaf(parquet.FloatType)
 	case schema.Double:
-		return parquet.Leaf(floatType{parquet.DoubleType})
+		return parquet.Leaf(parquet.DoubleType)
 	case schema.Date:
 		return parquet.Date()
 	case schema.Timestamp, schema.TimestampNTZ:
@@ -83,9 +86,9 @@ func primitive(t schema.Type) parquet.Node {
 		return parquet.String()
 	case schema.Decimal:
 		physical := parquet.FixedLenByteArrayType(column.DecimalSize)
-		if t.Precision <= 9 {
+		if t.Precision <= int32Digits {
 			physical = parquet.Int32Type
-		} else if t.Precision <= 18 {
+		} else if t.Precision <= int64Digits {
 			physical = parquet.Int64Type
 		}
 		return parquet.Decimal(t.Scale, t.Precision, physical)

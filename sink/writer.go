@@ -13,6 +13,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/parquetfile"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/schema"
 )
@@ -26,7 +27,8 @@ type Writer struct {
 	schema     schema.Type
 	properties map[string]string
 	leaves     []leaf
-	fileSize   int64
+	// The sizes at which a file and a row group end.
+	fileSize, groupSize int64
 
 	open   *file
 	done   []delta.DataFile
@@ -35,7 +37,10 @@ type Writer struct {
 
 // NewWriter returns a Writer for a table with this schema and these properties.
 func NewWriter(table storage.Store, t schema.Type, properties map[string]string) *Writer {
-	return &Writer{store: table, schema: t, properties: properties, leaves: leaves(t, nil, false), fileSize: fileSize}
+	return &Writer{
+		store: table, schema: t, properties: properties, leaves: leaves(t, nil, false),
+		fileSize: fileSize, groupSize: parquetfile.RowGroupSize,
+	}
 }
 
 // Write adds a batch that has the Writer's schema.
@@ -45,7 +50,7 @@ func (w *Writer) Write(ctx context.Context, b *column.Batch) (err error) {
 			return err
 		}
 	}
-	if err := w.open.write(b, &w.values); err != nil {
+	if err := w.open.write(b, &w.values, w.groupSize); err != nil {
 		return fmt.Errorf("write %s: %w", w.store.Location(w.open.path), err)
 	}
 	if w.open.flushed >= w.fileSize {
@@ -76,7 +81,7 @@ func codecOf(property string) (compress.Codec, string) {
 	case "lz4", "lz4_raw":
 		return &parquet.Lz4Raw, ".lz4raw"
 	}
-	return &parquet.Snappy, ".snappy"
+	return parquetfile.Snappy, ".snappy"
 }
 
 func (w *Writer) finish() error {

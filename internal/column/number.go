@@ -112,10 +112,16 @@ func (n *number) survivesDouble() bool {
 		return false
 	}
 	var buf [32]byte
-	var back number
-	back.parse(strconv.AppendFloat(buf[:0], f, 'e', -1, 64))
-	hi, lo, ok := n.scaled(-back.exponent)
-	return ok && hi == 0 && lo == back.mantissa
+	shortest := strconv.AppendFloat(buf[:0], math.Abs(f), 'e', -1, 64)
+	mantissa, digits := uint64(0), 0
+	for _, c := range shortest[:bytes.IndexByte(shortest, 'e')] {
+		if c != '.' {
+			mantissa, digits = mantissa*10+uint64(c-'0'), digits+1
+		}
+	}
+	// The two are too close to have the same digits and differ in size.
+	hi, lo, ok := n.scaled(digits - n.digits - n.exponent)
+	return ok && hi == 0 && lo == mantissa
 }
 
 var powersOfTen = [...]float64{

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
@@ -20,9 +22,18 @@ func WriterOptions(more ...parquet.WriterOption) []parquet.WriterOption {
 	return append([]parquet.WriterOption{
 		parquet.DataPageVersion(1),
 		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
-		parquet.Compression(&parquet.Snappy),
+		parquet.Compression(Snappy),
 		parquet.DataPageStatistics(false), // the page index has them
 	}, more...)
+}
+
+// Snappy is parquet-go's codec with a faster encoder, whose output is a little larger.
+var Snappy compress.Codec = fastSnappy{&parquet.Snappy}
+
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
 }
 
 // RowGroupSize bounds what a writer holds in memory, in encoded bytes.

@@ -114,6 +114,7 @@ func (s *Stream) rules(table schema.Type) (r schema.Rules, err error) {
 	case given.In(s.Options) && options.SchemaHints.In(s.Options):
 		return r, options.Usagef("give --schema or %s, not both: put the hinted types into the schema", options.SchemaHints.Name)
 	case given.In(s.Options):
+		r.Given = true
 		r.Declared, err = schema.ParseDDL(options.Schema.Get(s.Options))
 	default:
 		given = options.SchemaHints.Spec

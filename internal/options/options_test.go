@@ -1,0 +1,72 @@
+package options
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+var update = flag.Bool("update", false, "write docs/options.md")
+
+func TestPage(t *testing.T) {
+	const path = "../../docs/options.md"
+	if *update {
+		if err := os.WriteFile(path, []byte(Page()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if page, _ := os.ReadFile(path); string(page) != Page() {
+		t.Fatal("docs/options.md is out of date: run make docs")
+	}
+}
+
+func TestTableIsSound(t *testing.T) {
+	for _, s := range specs {
+		for _, name := range append([]string{s.Name}, s.Aliases...) {
+			if lookup(name) != s || isUnsupported(name) {
+				t.Errorf("%s is declared twice", name)
+			}
+		}
+		if err := s.check(s.Default); s.Default != "" && err != nil {
+			t.Errorf("the default of %s: %v", s.Name, err)
+		}
+	}
+}
+
+func TestValues(t *testing.T) {
+	set, _, err := Parse([]string{
+		"CLOUDFILES.ALLOWOVERWRITES=True", "maxBytesPerTrigger=1.5g", `delimiter=\t`, "settleTime=interval 2 minutes",
+		"timeZone=-03:30", "modifiedAfter=2026-03-01T00:00:00", "modifiedBefore=2026-03-01 00:00:00.500000 UTC+1", "partitionColumns= a, b",
+	})
+	zone := TimeZone.Get(set)
+	got := fmt.Sprintln(err, AllowOverwrites.Get(set), MaxBytesPerTrigger.Get(set), []byte(Sep.Get(set)), SettleTime.Get(set),
+		ModifiedAfter.Get(set)(zone).UTC().Format(time.RFC3339Nano), ModifiedBefore.Get(set)(zone).UTC().Format(time.RFC3339Nano),
+		PartitionColumns.Get(set), MaxFilesPerTrigger.Get(set))
+	if want := "<nil> true 1610612736 [9] 2m0s 2026-03-01T03:30:00Z 2026-02-28T23:00:00.5Z [a b] 100000\n"; got != want {
+		t.Fatalf("\n got %swant %s", got, want)
+	}
+}
+
+func TestErrors(t *testing.T) {
+	for pairs, want := range map[string]string{
+		"cloudFiles.alowOverwrite=true": "did you mean cloudFiles.allowOverwrites?",
+		"kafka.group.id=x":              "kafka.group.id is not supported",
+		"format=orc":                    `cloudFiles.format="orc": that value is not supported`,
+		"mergeSchema=false":             "use true",
+		"maxFilesPerTrigger=0":          "from 1 to",
+		"timeZone=Local":                "give a zone",
+		"pathGlobFilter=[":              "not a glob",
+		"sep=; delimiter=,":             "given twice",
+		"header":                        "KEY=VALUE",
+	} {
+		if _, _, err := Parse(strings.Fields(pairs)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", pairs, err, want)
+		}
+	}
+	if _, warnings, err := Parse([]string{"nonsense=1", "validateOptions=false"}); err != nil || len(warnings) != 1 {
+		t.Errorf("without validation: %v, %v", warnings, err)
+	}
+}

@@ -1,0 +1,92 @@
+package stream
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+// TestContent runs the cases in testdata/*.txt. Each is a section of lines:
+//
+//	NAME: "..."    write a source file; the content is a Go string
+//	run OPTION; …  load, with those options
+//	schema DDL     the table's columns
+//	row ROW        the table's next row, as world.rows gives it; all must be named
+//	bad NAME TEXT  the file is quarantined, for a reason with this text; no others are
+//	note TEXT      the last run said this
+func TestContent(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/*.txt")
+	if len(paths) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range txtar.Parse(data).Files {
+			t.Run(strings.TrimSuffix(filepath.Base(path), ".txt")+"/"+c.Name, func(t *testing.T) { runCase(newWorld(t), string(c.Data)) })
+		}
+	}
+}
+
+func runCase(w *world, script string) {
+	var rows []string
+	bad := map[string]string{}
+	for line := range strings.Lines(script) {
+		switch verb, rest, _ := strings.Cut(strings.TrimSpace(line), " "); verb {
+		case "", "#":
+		case "run":
+			var pairs []string
+			if rest != "" {
+				pairs = strings.Split(rest, "; ")
+			}
+			w.run(pairs...)
+		case "schema":
+			w.equal("schema", w.ddl(), rest)
+		case "row":
+			rows = append(rows, rest)
+		case "bad":
+			name, reason, _ := strings.Cut(rest, " ")
+			bad[name] = reason
+		case "note":
+			if !w.noted(rest) {
+				w.Errorf("the notes %q lack %q", w.notes, rest)
+			}
+		default:
+			content, err := strconv.Unquote(rest)
+			if err != nil {
+				w.Fatalf("%s: %v", line, err)
+			}
+			if rest[0] == '`' {
+				content = strings.ReplaceAll(content, "⏎", "\n")
+			}
+			w.put(strings.TrimSuffix(verb, ":"), content)
+		}
+	}
+	w.equal("rows", strings.Join(w.rows(), "\n"), strings.Join(rows, "\n"))
+	w.holds(rows...)
+	files := w.files()
+	for name, f := range files {
+		if _, expected := bad[name]; !expected && f.IngestionState != nil && *f.IngestionState == "SKIPPED_CORRUPTED" {
+			w.Errorf("%s is quarantined: %s", name, *f.Reason)
+		}
+	}
+	for name, reason := range bad {
+		if f := files[name]; f.Reason == nil || !strings.Contains(*f.Reason, reason) || *f.IngestionState != "SKIPPED_CORRUPTED" {
+			w.Errorf("%s is not quarantined with %q: %s", name, reason, describe(f.Reason))
+		}
+	}
+}
+
+func describe(reason *string) string {
+	if reason == nil {
+		return "it has no reason"
+	}
+	return fmt.Sprintf("its reason is %q", *reason)
+}

@@ -1,0 +1,259 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/maintain"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/ledger"
+)
+
+var schedules = flag.Uint64("schedules", 1000, "how many schedules TestSimulation runs")
+
+// audit checks that the table holds each id from 1 to last once, and verifies.
+func audit(mem *storage.Memory, last int) error {
+	table, err := maintain.Open(ctx, mem.Sub("table"), opener(mem))
+	if err != nil {
+		return err
+	}
+	var got, want []string
+	err = table.Rows(ctx, 1<<30, func(row maintain.Object) error {
+		got = append(got, fmt.Sprintf("[%v]", row.Get("id")))
+		return nil
+	})
+	want = idRows(1, last)
+	slices.Sort(got)
+	if slices.Sort(want); err == nil && !slices.Equal(got, want) {
+		return fmt.Errorf("the table holds %v", got)
+	}
+	report, verifyErr := table.Verify(ctx)
+	if verifyErr == nil && !report.OK {
+		verifyErr = fmt.Errorf("verify: %q", report.Faults)
+	}
+	return errors.Join(err, verifyErr)
+}
+
+// oftenTidy makes checkpoints, snapshots and clean-up happen within a few batches.
+func oftenTidy(w *world) {
+	w.tune = func(s *Stream) { s.foldEvery = 2 }
+	w.write(version(0), `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
+{"metaData":{"id":"t","format":{"provider":"parquet"},"schemaString":"{\"type\":\"struct\",\"fields\":[]}","partitionColumns":[],"configuration":{"delta.checkpointInterval":"3"}}}`)
+}
+
+// TestEveryOperationFails moves one fault through a whole load, an operation at a
+// time. The run either outlives it, or is killed by it, or is told to stop there.
+func TestEveryOperationFails(t *testing.T) {
+	for name, fault := range map[string]storage.Fault{"before": storage.Before, "after": storage.After, "late": storage.Late} {
+		for _, then := range []string{"goes on", "dies", "is signalled"} {
+			t.Run(name+"/"+then, func(t *testing.T) {
+				t.Parallel()
+				for _, newTable := range []bool{true, false} {
+					step := 0
+					for sweepStep(t, fault, then, newTable, step) {
+						step++
+					}
+					if step < 20 {
+						t.Fatalf("a load took only %d operations", step)
+					}
+				}
+			})
+		}
+	}
+}
+
+// sweepStep reports whether the load had an operation with this number.
+func sweepStep(t *testing.T, fault storage.Fault, then string, newTable bool, step int) bool {
+	w := newWorld(t)
+	w.put("1.json", ids(1, 2), "bad.json", `{"id":99}{"id":`)
+	last := 3
+	if !newTable {
+		oftenTidy(w)
+		w.run("maxFilesPerTrigger=1")
+		w.cache, last = t.TempDir(), 4
+		w.put("4.json", `{"id":4}`)
+	}
+	w.put("3.json", `{"id":3,"new":true}`)
+	signalled, signal := context.WithCancel(ctx)
+	defer signal()
+	count, hit := 0, ""
+	s, err := w.open(w.mem.WithFaults(func(op, path string) storage.Fault {
+		switch count++; {
+		case count-1 == step:
+			if hit = op + " " + path; then == "is signalled" {
+				signal()
+			}
+			return fault
+		case count-1 > step && then == "dies":
+			return storage.Before
+		}
+		return storage.None
+	}), w.cache, "maxFilesPerTrigger=1")
+	w.check(err)
+	if _, err = s.Drain(signalled); err != nil && !errors.Is(err, storage.ErrInjected) && !errors.Is(err, context.Canceled) {
+		t.Fatalf("at %s: %v", hit, err)
+	}
+	w.check(s.Close())
+	// A late write lands at the worst time: as the next run is about to commit.
+	_, err = w.tryWith(w.before("create", "_delta_log", w.mem.Land))
+	w.mem.Land()
+	if err = errors.Join(err, audit(w.mem, last)); err != nil {
+		t.Fatalf("after a fault at %s: %v", hit, err)
+	}
+	for name, f := range w.files() {
+		if quarantined := *f.IngestionState == ledger.Quarantined; quarantined != (name == "bad.json") {
+			t.Fatalf("after a fault at %s: %s is %s", hit, name, *f.IngestionState)
+		}
+	}
+	return hit != ""
+}
+
+// simulation runs two writers on one table, one store operation at a time, in an
+// order and with faults that its seed decides.
+type simulation struct {
+	*world
+	random *rand.Rand
+	last   int // the highest id in the source
+	// A writer announces each operation, and waits for its fault.
+	asks    [2]chan bool // false when it has finished
+	answers [2]chan storage.Fault
+}
+
+func (s *simulation) arrive() {
+	content := ids(s.last+1, s.last+2)
+	if s.random.IntN(4) == 0 {
+		content = strings.Replace(content, "}", fmt.Sprintf(`,"c%d":1}`, s.random.IntN(3)), 1)
+	}
+	s.put(fmt.Sprintf("%02d-%d.json", s.random.IntN(100), s.last), content)
+	s.last += 2
+}
+
+// writer makes two runs. One that meets a crash leaves its cache unsealed or lost.
+func (s *simulation) writer(i int, cache string, pairs []string) error {
+	defer close(s.asks[i])
+	for range 2 {
+		dead := false
+		stream, err := s.open(s.mem.WithFaults(func(string, string) storage.Fault {
+			if dead {
+				return storage.Before
+			}
+			s.asks[i] <- true
+			fault := <-s.answers[i]
+			dead = fault&crash != 0
+			return fault &^ crash
+		}), cache, pairs...)
+		if err != nil {
+			return err
+		}
+		_, err = stream.Drain(ctx)
+		if closeErr := stream.Close(); closeErr != nil || err != nil && !errors.Is(err, storage.ErrInjected) {
+			return errors.Join(err, closeErr)
+		}
+		if dead && s.random.IntN(2) == 0 {
+			if err := os.RemoveAll(cache); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// crash joins a fault to say that no later operation of that run takes effect.
+const crash storage.Fault = 0x80
+
+func (s *simulation) run() error {
+	if s.random.IntN(3) > 0 {
+		tune := s.tune
+		oftenTidy(s.world)
+		tidy := s.tune
+		s.tune = func(stream *Stream) { tidy(stream); tune(stream) }
+	}
+	s.arrive()
+	s.arrive()
+	var writers errgroup.Group
+	var live []int
+	for i := range 2 {
+		s.asks[i], s.answers[i] = make(chan bool), make(chan storage.Fault)
+		cache, pairs := fmt.Sprintf("%s/%d", s.cache, i), []string{fmt.Sprintf("maxFilesPerTrigger=%d", 1+s.random.IntN(2))}
+		writers.Go(func() error { return s.writer(i, cache, pairs) })
+		if <-s.asks[i] {
+			live = append(live, i)
+		}
+	}
+	switches, faults := 2+s.random.IntN(30), 15+s.random.IntN(100)
+	for turn := 0; len(live) > 0; {
+		if s.random.IntN(switches) == 0 {
+			turn++
+		}
+		if s.random.IntN(40) == 0 && s.last < 10 {
+			s.arrive()
+		}
+		if s.random.IntN(20) == 0 {
+			s.mem.Land()
+		}
+		fault := storage.None
+		if s.random.IntN(faults) == 0 {
+			fault = storage.Fault(1+s.random.IntN(3)) | crash*storage.Fault(s.random.IntN(2))
+		}
+		at := turn % len(live)
+		if s.answers[live[at]] <- fault; !<-s.asks[live[at]] {
+			live = slices.Delete(live, at, at+1)
+		}
+	}
+	if err := writers.Wait(); err != nil {
+		return err
+	}
+	s.cache += "/0"
+	_, err := s.tryWith(s.before("create", "_delta_log", s.mem.Land))
+	s.mem.Land()
+	return errors.Join(err, audit(s.mem, s.last))
+}
+
+// simulate runs schedules from 0 on until one fails, and returns its error.
+func simulate(t *testing.T, count uint64, tune func(*Stream)) error {
+	var next atomic.Uint64
+	group, running := errgroup.WithContext(ctx)
+	for range runtime.GOMAXPROCS(0) {
+		cache := t.TempDir()
+		group.Go(func() error {
+			for seed := next.Add(1) - 1; seed < count && running.Err() == nil; seed = next.Add(1) - 1 {
+				s := simulation{
+					world:  &world{TB: t, mem: storage.NewMemory(), cache: cache, name: "default", tune: tune},
+					random: rand.New(rand.NewPCG(seed, 0)),
+				}
+				if err := errors.Join(s.run(), os.RemoveAll(cache)); err != nil {
+					return fmt.Errorf("schedule %d: %w", seed, err)
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func TestSimulation(t *testing.T) {
+	if err := simulate(t, *schedules, func(*Stream) {}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSimulationNeedsTheHeadCheck(t *testing.T) {
+	err := simulate(t, 200, func(s *Stream) {
+		s.checkHead = func(context.Context, *delta.Snapshot) error { return nil }
+	})
+	if err == nil || !strings.Contains(err.Error(), "the table holds") {
+		t.Fatalf("without the head check, the simulation gave %v", err)
+	}
+}
