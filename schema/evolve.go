@@ -163,7 +163,7 @@ func (e *evolver) structure(path string, t, declared Type, shape Shape) Type {
 		taken = append(append(taken, e.Reserved...), RescuedData, SourceFile, IngestedAt)
 	}
 	nameFields(added, taken)
-	t.Fields = append(present, added...)
+	t.Fields = slices.Concat(present, added)
 	return t
 }
 

@@ -1,10 +1,11 @@
 package sink
 
 import (
+	"context"
 	"fmt"
 
+	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
@@ -17,7 +18,7 @@ import (
 type file struct {
 	path    string
 	out     storage.Writer
-	parquet *parquet.Writer
+	parquet *parquet.GenericWriter[any]
 	leaves  []leaf
 	stats   *statistics
 	rows    int64
@@ -30,12 +31,14 @@ const (
 	dictionarySize = 1 << 20
 )
 
-func newFile(w *Writer, path string, out storage.Writer, codec compress.Codec, first *column.Batch) *file {
-	var repetitive []bool
-	_ = first.Columns(func(c column.Column) error { // which returns no error of its own
-		repetitive = append(repetitive, isRepetitive(w.leaves[len(repetitive)].typ, c))
-		return nil
-	})
+// create starts a file. repetitive says of each column whether it gets a dictionary.
+func (w *Writer) create(ctx context.Context, repetitive []bool) (*file, error) {
+	codec, name := codecOf(w.properties["delta.parquet.compression.codec"])
+	path := fmt.Sprintf("part-alluvia-%s%s.parquet", uuid.NewString(), name)
+	out, err := w.store.Create(ctx, path)
+	if err != nil {
+		return nil, err
+	}
 	root := parquetNode(w.schema, func() (dictionary bool) {
 		dictionary, repetitive = repetitive[0], repetitive[1:]
 		return dictionary
@@ -58,10 +61,7 @@ func newFile(w *Writer, path string, out storage.Writer, codec compress.Codec, f
 			settings = append(settings, parquet.SkipPageBounds(path...))
 		}
 	}
-	return &file{
-		path: path, out: out, parquet: parquet.NewWriter(out, settings...),
-		leaves: w.leaves, stats: newStatistics(w.schema, w.leaves, w.properties),
-	}
+	return &file{path: path, out: out, parquet: parquet.NewGenericWriter[any](out, settings...), leaves: w.leaves}, nil
 }
 
 // isRepetitive reports whether a column's first values repeat enough for a dictionary to pay.
@@ -98,14 +98,14 @@ func (f *file) write(b *column.Batch, scratch *[]parquet.Value, groupSize int64)
 	return err
 }
 
-func (f *file) close() (delta.DataFile, error) {
-	data := delta.DataFile{Path: f.path, Rows: f.rows}
+func (f *file) close(stats string) (delta.DataFile, error) {
+	data := delta.DataFile{Path: f.path, Rows: f.rows, Stats: stats}
 	if err := f.parquet.Close(); err != nil {
 		return data, err
 	}
 	if written := f.parquet.File().NumRows(); written != f.rows {
 		return data, fmt.Errorf("it holds %d of %d rows", written, f.rows)
 	}
-	data.Size, data.Stats = f.parquet.File().Size(), f.stats.json(f.rows)
+	data.Size = f.parquet.File().Size()
 	return data, f.out.Commit()
 }

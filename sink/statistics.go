@@ -166,9 +166,9 @@ func cutText(text []byte) (string, rune) {
 }
 
 // tree is JSON that nests as the schema does.
-type tree map[string]any
+type tree = map[string]any
 
-func (t tree) set(path []string, value any) {
+func set(t tree, path []string, value any) {
 	for _, name := range path[:len(path)-1] {
 		if t[name] == nil {
 			t[name] = tree{}
@@ -185,13 +185,13 @@ func (s *statistics) json(rows int64) string {
 		if b == nil {
 			continue
 		}
-		nulls.set(b.path, rows-b.values)
+		set(nulls, b.path, rows-b.values)
 		if b.values == 0 || b.typ.Kind == schema.Boolean || b.typ.Kind == schema.Binary {
 			continue
 		}
 		if low, high, ok := b.span(); ok {
-			lows.set(b.path, low)
-			highs.set(b.path, high)
+			set(lows, b.path, low)
+			set(highs, b.path, high)
 		} else {
 			// delta-rs drops rows when one column lacks the bounds that others have.
 			delete(all, "minValues")

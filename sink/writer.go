@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
@@ -46,27 +45,23 @@ func NewWriter(table storage.Store, t schema.Type, properties map[string]string)
 // Write adds a batch that has the Writer's schema.
 func (w *Writer) Write(ctx context.Context, b *column.Batch) (err error) {
 	if w.open == nil {
-		if w.open, err = w.create(ctx, b); err != nil {
+		var repetitive []bool
+		_ = b.Columns(func(c column.Column) error { // which has no error of its own
+			repetitive = append(repetitive, isRepetitive(w.leaves[len(repetitive)].typ, c))
+			return nil
+		})
+		if w.open, err = w.create(ctx, repetitive); err != nil {
 			return err
 		}
+		w.open.stats = newStatistics(w.schema, w.leaves, w.properties)
 	}
 	if err := w.open.write(b, &w.values, w.groupSize); err != nil {
 		return fmt.Errorf("write %s: %w", w.store.Location(w.open.path), err)
 	}
 	if w.open.flushed >= w.fileSize {
-		return w.finish()
+		return w.finish(w.open.stats.json(w.open.rows))
 	}
 	return nil
-}
-
-func (w *Writer) create(ctx context.Context, first *column.Batch) (*file, error) {
-	codec, name := codecOf(w.properties["delta.parquet.compression.codec"])
-	path := fmt.Sprintf("part-alluvia-%s%s.parquet", uuid.NewString(), name)
-	out, err := w.store.Create(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	return newFile(w, path, out, codec, first), nil
 }
 
 // codecOf returns a table's codec, and its part of a file's name.
@@ -84,11 +79,11 @@ func codecOf(property string) (compress.Codec, string) {
 	return parquetfile.Snappy, ".snappy"
 }
 
-func (w *Writer) finish() error {
+func (w *Writer) finish(stats string) error {
 	f := w.open
 	w.open = nil
 	defer f.out.Abort()
-	data, err := f.close()
+	data, err := f.close(stats)
 	// Listed even after an error, since the file may have landed: Abort deletes it.
 	if w.done = append(w.done, data); err != nil {
 		return fmt.Errorf("write %s: %w", w.store.Location(f.path), err)
@@ -99,7 +94,7 @@ func (w *Writer) finish() error {
 // Close returns the files, which are then durable and the caller's to delete.
 func (w *Writer) Close() ([]delta.DataFile, error) {
 	if w.open != nil {
-		if err := w.finish(); err != nil {
+		if err := w.finish(w.open.stats.json(w.open.rows)); err != nil {
 			return nil, err
 		}
 	}

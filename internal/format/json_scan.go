@@ -49,7 +49,8 @@ func (s *jsonScanner) value(text []byte, i int, key column.Span, depth int) int 
 	if i >= len(text) {
 		return short
 	}
-	v, end := column.Value{Key: key}, 0
+	v := column.Value{Key: key}
+	var end int
 	switch text[i] {
 	case '"':
 		v.Kind = column.String

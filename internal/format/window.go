@@ -59,7 +59,9 @@ func (w *window) more() error {
 	}
 	end := len(w.buf)
 	if !w.eof { // hold back the last character, which may not be whole
-		for end--; end > len(w.buf)-utf8.UTFMax && !utf8.RuneStart(w.buf[end]); end-- {
+		end--
+		for end > len(w.buf)-utf8.UTFMax && !utf8.RuneStart(w.buf[end]) {
+			end--
 		}
 	}
 	if w.text = w.buf[:end]; utf8.Valid(w.text[valid:]) {

@@ -51,7 +51,7 @@ func (t *Table) FileStates(ctx context.Context, stream string, visit func(File) 
 	streams := ledger.Streams(t.Snapshot)
 	switch {
 	case len(streams) == 0:
-		return fmt.Errorf("Alluvia has not loaded the table at %s", t.table.Store.Location(""))
+		return fmt.Errorf("the table at %s has no stream: nothing was loaded into it by Alluvia", t.table.Store.Location(""))
 	case stream == "":
 	case slices.Contains(streams, stream):
 		streams = []string{stream}

@@ -75,13 +75,13 @@ func (t *Table) Rows(ctx context.Context, limit int, visit func(Object) error) e
 		if err != nil {
 			return err
 		}
-		var reader *parquet.Reader
+		var reader *parquet.GenericReader[any]
 		rows := make([]parquet.Row, 1)
 		for left := file.NumRows(); left > 0 && limit > 0; left, limit = left-1, limit-1 {
 			var row any
 			err := file.Guard(func() error {
 				if reader == nil {
-					reader = parquet.NewReader(file.File)
+					reader = parquet.NewGenericReader[any](file.File)
 				}
 				if n, err := reader.ReadRows(rows); n == 0 {
 					return cmp.Or(err, io.ErrUnexpectedEOF)

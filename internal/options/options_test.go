@@ -42,10 +42,10 @@ func TestValues(t *testing.T) {
 		"timeZone=-03:30", "modifiedAfter=2026-03-01T00:00:00", "modifiedBefore=2026-03-01 00:00:00.500000 UTC+1", "partitionColumns= a, b",
 	})
 	zone := TimeZone.Get(set)
-	got := fmt.Sprintln(err, AllowOverwrites.Get(set), MaxBytesPerTrigger.Get(set), []byte(Sep.Get(set)), SettleTime.Get(set),
+	got := fmt.Sprintln(err, AllowOverwrites.Get(set), MaxBytesPerTrigger.Get(set), Sep.Get(set) == "\t", SettleTime.Get(set),
 		ModifiedAfter.Get(set)(zone).UTC().Format(time.RFC3339Nano), ModifiedBefore.Get(set)(zone).UTC().Format(time.RFC3339Nano),
 		PartitionColumns.Get(set), MaxFilesPerTrigger.Get(set))
-	if want := "<nil> true 1610612736 [9] 2m0s 2026-03-01T03:30:00Z 2026-02-28T23:00:00.5Z [a b] 100000\n"; got != want {
+	if want := "<nil> true 1610612736 true 2m0s 2026-03-01T03:30:00Z 2026-02-28T23:00:00.5Z [a b] 100000\n"; got != want {
 		t.Fatalf("\n got %swant %s", got, want)
 	}
 }

@@ -185,8 +185,8 @@ var (
 
 // always declares an option of which one value describes what Alluvia does.
 // Its other values are refused.
-func always(name, value, help string) Option[string] {
-	return declare(pasted, oneOf(value), Spec{Name: name, Default: value, Help: help})
+func always(name, value, help string) *Spec { //nolint:unparam // a declaration needs a value
+	return declare(pasted, oneOf(value), Spec{Name: name, Default: value, Help: help}).Spec
 }
 
 // unsupported lists the options of Auto Loader and Spark that are refused by

@@ -149,10 +149,44 @@ func (b *builder) write(ctx context.Context, items []*item, out *output, first b
 		b.discard(ctx, stale...)
 		t.Columns.Frozen = out.full || round >= maxRounds || reflect.DeepEqual(t.Columns.Schema, out.schema)
 	}
-	if err == nil {
-		gather(jobs, out)
+	if err != nil {
+		return err
 	}
-	return err
+	gather(jobs, out)
+	return b.join(ctx, jobs, out)
+}
+
+// join makes files of a good size from the small ones that have the final schema.
+func (b *builder) join(ctx context.Context, jobs []*job, out *output) error {
+	var alike []delta.DataFile
+	for _, j := range jobs {
+		if reflect.DeepEqual(j.schema, out.schema) {
+			alike = append(alike, j.result.Files...)
+		} else {
+			out.files = append(out.files, j.result.Files...)
+		}
+	}
+	leave, groups := sink.Groups(alike, b.fileSize)
+	joined := make([][]delta.DataFile, len(groups))
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(b.Workers)
+	for i, parts := range groups {
+		group.Go(func() (err error) {
+			w := sink.NewWriter(b.Table, out.schema, b.template.Properties)
+			defer w.Abort(running)
+			if err = w.Join(running, parts); err == nil {
+				joined[i], err = w.Close()
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		sink.Discard(ctx, b.Table, slices.Concat(joined...))
+		return err
+	}
+	sink.Discard(ctx, b.Table, slices.Concat(groups...))
+	out.files = slices.Concat(out.files, slices.Concat(joined...), leave)
+	return nil
 }
 
 // run runs the jobs that have no result.
@@ -196,7 +230,6 @@ func merged(known *schema.Shape, jobs []*job) *schema.Shape {
 
 func gather(jobs []*job, out *output) {
 	for _, j := range jobs {
-		out.files = append(out.files, j.result.Files...)
 		out.misfits = mergeMisfits(out.misfits, j.result.Misfits)
 		for i, it := range j.items {
 			o := j.result.Outcomes[i]

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -260,5 +262,31 @@ func TestSettingsDoNotChangeTheTable(t *testing.T) {
 			w.put(files...)
 			w.equal("the checksum of ranges is the file's: changed", w.run().FilesChanged, 0)
 		}
+	}
+}
+
+func TestSmallOutputsAreJoined(t *testing.T) {
+	stats := regexp.MustCompile(`"stats":.*`)
+	var want []string
+	start := time.Now()
+	for _, workers := range []int{1, 8} {
+		w := newWorld(t)
+		w.tune = func(s *Stream) {
+			s.Workers, s.taskSize, s.fileSize, s.now = workers, 1, 60_000, func() time.Time { return start }
+		}
+		for f := range 8 {
+			var b strings.Builder
+			for i := range 1000 {
+				fmt.Fprintf(&b, `{"id":%d,"o":{"f":%d.5,"s":"%c%d"},"l":[[%d],null],"n":%s}`+"\n", 1<<60+i*(f-4), i*f, 'h'-f, i%(1+f*f*20), i%3, []string{"null", "1"}[f%2])
+			}
+			w.put(fmt.Sprintf("%d.json", f), b.String())
+		}
+		w.run()
+		got := append(w.rows(), stats.FindAllString(w.read(version(0)), -1)...)
+		if want == nil {
+			want = got
+		}
+		w.equal("statistics", got[8000:], want[8000:])
+		w.equal("the same rows, objects, verified", []any{slices.Equal(got, want), len(w.list("table")), w.verify().OK}, []any{true, 4, true})
 	}
 }

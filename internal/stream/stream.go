@@ -20,6 +20,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
 	"github.com/alluvia-dev/alluvia/schema"
+	"github.com/alluvia-dev/alluvia/sink"
 )
 
 // Config describes a stream.
@@ -56,6 +57,7 @@ type Stream struct {
 	checkHead func(context.Context, *delta.Snapshot) error
 	foldEvery int
 	taskSize  int64 // the least input that is worth a task
+	fileSize  int64 // the least that is worth a data file
 }
 
 // Open checks a stream's configuration and opens its cache. It writes to no store.
@@ -70,7 +72,7 @@ func Open(c Config) (*Stream, error) {
 		Config: c, filter: discovery.NewFilter(c.Options), said: map[string]bool{},
 		ledger:  &ledger.Ledger{Table: &delta.Table{Store: c.Table}, Stream: c.Name, Open: c.Open},
 		settler: discovery.NewSettler(c.Source.Store, options.SettleTime.Get(c.Options)),
-		now:     time.Now, foldEvery: 20, taskSize: 16 << 20,
+		now:     time.Now, foldEvery: 20, taskSize: 16 << 20, fileSize: sink.MinFileSize,
 	}
 	s.checkHead = s.ledger.CheckHead
 	if table := c.Table.Location(""); storage.Within(c.Source.Location(), table) {
