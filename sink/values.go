@@ -43,25 +43,26 @@ func toValues(values []parquet.Value, t schema.Type, c column.Column) []parquet.
 	default:
 		place(values, c, func(i int) parquet.Value { return parquet.FixedLenByteArrayValue(text(i)) })
 	}
+	return values
+}
+
+// place puts the column's values between its nulls, each with its levels.
+func place(values []parquet.Value, c column.Column, value func(int) parquet.Value) {
+	var null parquet.Value // the last one, since nulls come in runs
+	next, nullLevels := 0, [2]byte{}
 	for i, def := range c.Def {
 		var rep byte
 		if c.Rep != nil {
 			rep = c.Rep[i]
 		}
-		values[i] = values[i].Level(int(rep), int(def), 0)
-	}
-	return values
-}
-
-// place puts the column's values between its nulls.
-func place(values []parquet.Value, c column.Column, value func(int) parquet.Value) {
-	next := 0
-	for i, def := range c.Def {
 		if def == c.MaxDef {
-			values[i] = value(next)
+			values[i] = value(next).Level(int(rep), int(def), 0)
 			next++
-		} else {
-			values[i] = parquet.Value{}
+			continue
 		}
+		if nullLevels != [2]byte{rep, def} {
+			null, nullLevels = parquet.Value{}.Level(int(rep), int(def), 0), [2]byte{rep, def}
+		}
+		values[i] = null
 	}
 }
