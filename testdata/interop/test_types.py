@@ -19,7 +19,6 @@ NESTED = Sample.declared(
     {
         "id": "BIGINT",
         "point": "STRUCT<y: INT, x: STRUCT<price: DECIMAL(38,2), seen: TIMESTAMP_NTZ>>",
-        "strict": "STRUCT<n: INT NOT NULL>",
         "list": "ARRAY<STRING>",
         "structs": "ARRAY<STRUCT<n: SMALLINT, days: ARRAY<DATE>>>",
         "lists": "ARRAY<ARRAY<DOUBLE>>",
@@ -31,7 +30,6 @@ NESTED = Sample.declared(
             [
                 {
                     "point": {"y": 0, "x": {"price": Decimal("-0.01"), "seen": datetime.min}},
-                    "strict": {"n": 0},
                     "list": ["a", None, ""],
                     "structs": [{"n": 1, "days": [date.min, None]}, None, {"n": 2, "days": []}],
                     "lists": [[-0.0, nan], [], None, [None, -inf]],
@@ -48,6 +46,11 @@ NESTED = Sample.declared(
             [{}],
         ]
     ),
+)
+
+NOT_NULL = Sample.declared(
+    {"id": "BIGINT NOT NULL", "point": "STRUCT<x: INT NOT NULL>"},
+    [[{"id": 1, "point": {"x": 0}}, {"id": 2, "point": None}]],
 )
 
 INFERRED_TYPES = {
@@ -153,6 +156,7 @@ RENAMED = Sample(
 SAMPLES = {
     "scalars": SCALARS,
     "nested": NESTED,
+    "not-null": NOT_NULL,
     "inferred-json": INFERRED_JSON,
     "inferred-csv": INFERRED_CSV,
     "added-later": ADDED_LATER,
@@ -179,7 +183,7 @@ def test_spark_sees_the_types(spark, sample, tmp_path):
 
 
 def test_spark_enforces_not_null(spark, tmp_path):
-    table = SCALARS.load(tmp_path)
+    table = NOT_NULL.load(tmp_path)
 
     with pytest.raises(Exception, match="NOT NULL constraint violated for column: id"):
         spark.sql(f"INSERT INTO delta.`{table}` (id) VALUES (NULL)")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pyarrow as pa
@@ -30,10 +31,12 @@ class Reader(ABC):
 
     def wrong_answers(self, table: Table, rows: list[Row], filters: Iterable[Filter]) -> list[str]:
         """Describe each filter that finds other rows in the table than it does in rows."""
+        with ThreadPoolExecutor(2) as pool:  # Spark spends a query's time planning, on one core
+            answers = list(pool.map(lambda where: (where, self.ids(table, where)), filters))
         wrong = []
-        for where in filters:
+        for where, got in answers:
             want = [row["id"] for row in rows if where.matches(row, self.nan_is_greatest)]
-            if (got := self.ids(table, where)) != sorted(want):
+            if got != sorted(want):
                 wrong.append(f"{where} gives ids {got[:20]}, not {want[:20]}")
         return wrong
 
@@ -95,7 +98,10 @@ class Spark(SQLReader):
         self.session = session
 
     def query(self, table: Table, sql: str) -> pa.Table:
-        return self.session.sql(sql.replace("{table}", f"delta.`{table}`")).toArrow()
+        frame = self.session.sql(sql.replace("{table}", f"delta.`{table}`"))
+        # toArrow fails on a null struct with a NOT NULL field, in Spark's own tables too.
+        nullable = [frame[f"`{f.name}`"].cast(f.dataType) for f in frame.schema.toNullable()]
+        return frame.select(nullable).toArrow()
 
 
 class DuckDB(SQLReader):
@@ -112,4 +118,4 @@ class DuckDB(SQLReader):
 
     def query(self, table: Table, sql: str) -> pa.Table:
         files = f"read_parquet('{table}/*.parquet', union_by_name = true)"
-        return pa.table(self.db.sql(sql.replace("{table}", files)))
+        return pa.table(self.db.cursor().sql(sql.replace("{table}", files)))
