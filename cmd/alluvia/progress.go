@@ -46,7 +46,7 @@ func (b *progressBar) watch(p *stream.Progress) (stop func()) {
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		var started time.Time // when the first byte was read
+		started := time.Now() // moved on until the first byte is read
 		for tick := time.Tick(100 * time.Millisecond); ; {
 			select {
 			case <-done:
