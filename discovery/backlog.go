@@ -4,11 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
 )
 
 // backlogMemory is how many files a Backlog holds before it spills them to disk.
@@ -46,10 +47,9 @@ func (b *Backlog) Add(f File) error {
 
 func (b *Backlog) writeRun() (err error) {
 	if b.spill == nil {
-		if b.spill, err = os.CreateTemp(b.Folder, "backlog-*"); err != nil {
+		if b.spill, err = storage.Scratch(b.Folder); err != nil {
 			return b.explain(err)
 		}
-		_ = os.Remove(b.spill.Name()) // where open files can be removed, a kill leaves nothing
 		b.encoder = gob.NewEncoder(b.spill)
 	}
 	slices.SortFunc(b.files, byAge)
@@ -93,11 +93,7 @@ func (b *Backlog) Close() error {
 	if b.spill == nil {
 		return nil
 	}
-	err := b.spill.Close()
-	if removeErr := os.Remove(b.spill.Name()); !errors.Is(removeErr, os.ErrNotExist) {
-		err = errors.Join(err, removeErr)
-	}
-	return err
+	return b.spill.Close()
 }
 
 // Newest keeps the newest of the files that it is shown.

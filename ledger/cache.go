@@ -12,6 +12,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 	"go.etcd.io/bbolt"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
 )
 
 // cacheVersion is part of a cache file's name, so that no release opens another's layout.
@@ -28,6 +30,7 @@ type cacheFile struct {
 	changed bool
 }
 
+// openCache opens the file for an identity in a folder, or a new one in its place.
 func openCache(folder, identity string) (*cacheFile, error) {
 	c := &cacheFile{path: filepath.Join(folder, fmt.Sprintf("index-v%d-%x.db", cacheVersion, xxh3.HashString128(identity).Bytes()))}
 	if f, err := os.OpenFile(c.path, os.O_RDWR, 0); err == nil {
@@ -45,11 +48,27 @@ func openCache(folder, identity string) (*cacheFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.open(f), os.Rename(f.Name(), c.path)); err != nil {
-		return nil, errors.Join(err, os.Remove(f.Name()))
+	if err = c.open(f); err == nil {
+		if err = os.Rename(f.Name(), c.path); err != nil {
+			_ = c.db.Close() // it holds nothing
+		}
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+		return nil, err
 	}
 	c.changed = true
 	return c, nil
+}
+
+// scratchCache returns a file that lasts only for this run.
+func scratchCache() (*cacheFile, error) {
+	f, err := storage.Scratch("")
+	if err != nil {
+		return nil, err
+	}
+	c := &cacheFile{}
+	return c, c.open(f)
 }
 
 // open takes f over, and closes it on failure.
@@ -82,7 +101,7 @@ func (c *cacheFile) update(change func(*bbolt.Tx) error) error {
 }
 
 func (c *cacheFile) close() (err error) {
-	if c.changed {
+	if c.changed && c.path != "" {
 		err = os.WriteFile(c.sealPath(), sealOf(c.file), 0o600)
 	}
 	return errors.Join(err, c.db.Close())

@@ -6,10 +6,10 @@ import "encoding/binary"
 // listing decodes one, which is too often for encoding/json. A change here
 // needs a new cacheVersion.
 
-func (e *Entry) numbers() [10]*int64 {
+func (e *Entry) numbers() [11]*int64 {
 	return [...]*int64{
-		&e.Version.Size, &e.Version.Modified.Seconds, &e.Load.Size, &e.Load.Rows, &e.Load.Rescued, &e.Load.EarlierRows,
-		&e.Times.Discovered, &e.Times.Processed, &e.Times.Committed, &e.Times.TableVersion,
+		&e.Version.Size, &e.Version.Modified.Seconds, &e.Load.Size, &e.Load.Rows, &e.Load.Rescued, &e.Load.LeftOut,
+		&e.Load.EarlierRows, &e.Times.Discovered, &e.Times.Processed, &e.Times.Committed, &e.Times.TableVersion,
 	}
 }
 

@@ -68,7 +68,7 @@ func (l *Ledger) At(ctx context.Context, s *delta.Snapshot) error {
 			return err
 		}
 		if head.TableID != s.Metadata.ID {
-			return l.ambiguous("the ledger at %s belongs to another table (id %s, at %s): put back this table's own, %s",
+			return l.ambiguous("the table was replaced, or the ledger at %s belongs to another (id %s, at %s): put back what belongs together, %s",
 				l.Location(), head.TableID, head.Table, startOver)
 		}
 		l.Head = head

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -30,11 +29,16 @@ type Index struct {
 var unsettled = Ref{Number: -1}
 
 // OpenIndex opens the index of a ledger in a cache folder. It never waits for
-// another process: if one holds the index, this one gets its own.
+// another process: if one holds the index, this one gets its own. With no folder,
+// the index lasts only until it is closed.
 func OpenIndex(folder string, l *Ledger) (*Index, error) {
-	cache, err := openCache(folder, l.Table.Store.Location("")+"\x00"+l.Stream)
+	open := scratchCache
+	if folder != "" {
+		open = func() (*cacheFile, error) { return openCache(folder, l.Table.Store.Location("")+"\x00"+l.Stream) }
+	}
+	cache, err := open()
 	if err != nil {
-		return nil, fmt.Errorf("open the cache in %s: %w; --cache-dir names another folder", folder, err)
+		return nil, err
 	}
 	x := &Index{cache: cache, head: unsettled}
 	return x, cache.db.View(func(tx *bbolt.Tx) error {

@@ -75,7 +75,7 @@ type Entry struct {
 	// Changed says that Version's content is not what was loaded.
 	Changed bool   `json:"changed,omitempty" parquet:"changed"`
 	Reason  string `json:"reason,omitempty" parquet:"reason"`
-	// ReadWith is a hash of the read options under which the file was quarantined.
+	// ReadWith is a hash of the read options under which the file gave no rows.
 	ReadWith string `json:"readWith,omitempty" parquet:"readWith"`
 	Load     Load   `json:"load,omitzero" parquet:"load"`
 	// In a manifest, what Times leaves at zero is that of the manifest's own batch.
@@ -88,6 +88,7 @@ type Load struct {
 	Checksum uint64 `json:"checksum,string" parquet:"checksum"`
 	Rows     int64  `json:"rows" parquet:"rows"`
 	Rescued  int64  `json:"rescued,omitempty" parquet:"rescued"`
+	LeftOut  int64  `json:"leftOut,omitempty" parquet:"leftOut"` // empty rows and repeated headers
 	// EarlierRows came from the path's versions before that.
 	EarlierRows int64 `json:"earlierRows,omitempty" parquet:"earlierRows"`
 }

@@ -45,7 +45,7 @@ func filesCommand() *cobra.Command {
 		Short: "Show what happened to each file",
 		Long: `Show a row for each source file that the table knows of. With --json the rows have
 the columns of Auto Loader's cloud_files_state, and rows, rescued_rows,
-table_version, changed and reason.
+left_out_rows, table_version, changed and reason.
 
 States, and their short names for --state:
   INGESTED           loaded       its rows are in the table

@@ -82,7 +82,7 @@ Exit status:
 		say(os.Stderr, "See '%s --help'.", cmd.CommandPath())
 		return exitUsage
 	}
-	say(os.Stderr, "alluvia: %v", err)
+	say(os.Stderr, "alluvia: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
 	if errors.As(err, new(options.UsageError)) {
 		return exitUsage
 	}

@@ -99,6 +99,14 @@ func TestNonOwnerWaitsForAGrowingFile(t *testing.T) {
 	u.expect(false, "alluvia run in table --json", 0, `"filesLoaded":1,`, `"filesWaiting":0,`)
 }
 
+func TestNothingWritableButTheTable(t *testing.T) {
+	u := newUser(t)
+	u.write("in/a.csv", "id\n1\n", time.Hour)
+	u.check(os.Mkdir(u.path("locked"), 0o555))
+	u.expect(false, "TMPDIR=locked alluvia run in table", 0, "Loaded 1 file")
+	u.expect(false, "TMPDIR=locked HOME=$PWD/locked alluvia run in table", 0, "keeps no cache", "Nothing new")
+}
+
 func TestDeniedOrFullLosesNothing(t *testing.T) {
 	u := newUser(t)
 	u.write("in/a.csv", "id\n1\n", time.Hour)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -78,7 +79,7 @@ func (f runFlags) options(cmd *cobra.Command) (options.Set, error) {
 
 func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	ctx := cmd.Context()
-	c := stream.Config{Name: f.stream, CacheDir: f.cacheDir, Open: storage.Open}
+	c := stream.Config{Name: f.stream, CacheDir: cmp.Or(f.cacheDir, defaultCacheDir()), Open: storage.Open}
 	if c.Options, err = f.options(cmd); err != nil {
 		return err
 	}
@@ -92,13 +93,6 @@ func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	}
 	if c.Source, err = discovery.Open(ctx, source); err != nil {
 		return err
-	}
-	if c.CacheDir == "" {
-		var done func()
-		if c.CacheDir, done, err = defaultCacheDir(); err != nil {
-			return err
-		}
-		defer done()
 	}
 	bar := newProgressBar(os.Stderr)
 	c.Note = bar.note
@@ -141,18 +135,13 @@ func (f runFlags) report(summary stream.Summary, table string) error {
 	return nil
 }
 
-// defaultCacheDir returns the folder for the index when none is named, and a
-// function to call when the run is over.
-func defaultCacheDir() (dir string, done func(), err error) {
-	if dir = os.Getenv("ALLUVIA_CACHE_DIR"); dir != "" {
-		return dir, func() {}, nil
+// defaultCacheDir returns nothing for a user with no home.
+func defaultCacheDir() string {
+	if dir := os.Getenv("ALLUVIA_CACHE_DIR"); dir != "" {
+		return dir
 	}
-	if dir, err = os.UserCacheDir(); err == nil {
-		if dir = filepath.Join(dir, "alluvia"); os.MkdirAll(dir, 0o700) == nil {
-			return dir, func() {}, nil
-		}
+	if dir, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(dir, "alluvia")
 	}
-	// A service account may have no home. A cache that lasts one run costs only time.
-	dir, err = os.MkdirTemp("", "alluvia-")
-	return dir, func() { _ = os.RemoveAll(dir) }, err
+	return ""
 }

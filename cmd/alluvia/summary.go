@@ -31,6 +31,9 @@ func printSummary(w io.Writer, s stream.Summary, table string) {
 	} else if len(names) > 0 {
 		say(w, "New columns: %s", strings.Join(names, ", "))
 	}
+	if s.RowsLeftOut > 0 {
+		say(w, "Left out: %s, empty or repeating a header", count(s.RowsLeftOut, "row"))
+	}
 	printRescued(w, s)
 	printUnloaded(w, s, table)
 }
@@ -75,7 +78,7 @@ func printUnloaded(w io.Writer, s stream.Summary, table string) {
 			say(w, "Still %s: %s (%s)", strings.ToLower(kind.title), count(kind.earlier, "file"), lookUp(kind.state))
 		}
 		for _, p := range s.Problems {
-			if p.Changed && kind.state == "changed" || !p.Changed && kind.state == "quarantined" {
+			if p.State == kind.state {
 				say(w, "  %s: %s", p.Path, p.Reason)
 			}
 		}

@@ -2,6 +2,7 @@ package column
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,6 +87,8 @@ type Counts struct {
 	// Misfit rows are malformed or have a value that does not fit its column.
 	Misfit    int64 `json:"misfit"`
 	Malformed int64 `json:"malformed"`
+	// LeftOut counts empty rows and repeated headers, which are no rows.
+	LeftOut int64 `json:"leftOut"`
 }
 
 // Add adds other to c.
@@ -94,6 +97,7 @@ func (c *Counts) Add(other Counts) {
 	c.Rescued += other.Rescued
 	c.Misfit += other.Misfit
 	c.Malformed += other.Malformed
+	c.LeftOut += other.LeftOut
 }
 
 // RecordError says that a record's content bars its whole file.
@@ -172,18 +176,22 @@ func (b *Builder) Object(r *Record) error {
 	return b.endRow(row, len(r.Bytes(r.Values[0].Text)))
 }
 
-// Header names the values of the Rows that follow. It returns how many of the
-// keys have a column.
-func (b *Builder) Header(keys []schema.Key) (known int, err error) {
+// Header names the values of the Rows that follow. foreign reports that the files
+// are known to have columns, and that none of these is one of them.
+func (b *Builder) Header(keys []schema.Key) (foreign bool, err error) {
 	b.header = b.header[:0]
 	for _, key := range keys {
-		n := b.field(b.root, key, b.Evolve)
-		if b.header = append(b.header, n); n.typ.Kind != schema.None {
-			known++
-		}
+		b.header = append(b.header, b.field(b.root, key, b.Evolve))
 	}
-	return known, b.err
+	known := func(n *node) bool { return n.settled || !b.Evolve && !n.open && n.typ.Kind != schema.None }
+	fromFiles := func(n *node) bool {
+		return known(n) && !schema.IsOwn(n.path) && !slices.ContainsFunc(b.file.folders, func(f folder) bool { return f.node == n })
+	}
+	return !slices.ContainsFunc(b.header, known) && slices.ContainsFunc(b.root.children, fromFiles), b.err
 }
+
+// LeaveOut counts a line that looks like a record and holds none.
+func (b *Builder) LeaveOut() { b.file.LeftOut++ }
 
 // Row adds a row from a record that has a simple value for each key of the Header.
 func (b *Builder) Row(r *Record) error {
@@ -260,6 +268,9 @@ func (b *Builder) checkRequired(n *node, owner int32) {
 
 func (b *Builder) require(n *node, owner int32) {
 	if len(n.owners) == 0 || n.owners[len(n.owners)-1] != owner {
+		for len(n.musts) > 0 {
+			n = n.musts[0]
+		}
 		b.err = RecordError(fmt.Sprintf("column %s is NOT NULL, and this record has no value that fits it", n.path))
 	}
 }

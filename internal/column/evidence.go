@@ -35,7 +35,6 @@ func (b *Builder) observe(n *node, class schema.Class) {
 // explore notes an object or array at a node whose type is open and is not the
 // value's own.
 func (b *Builder) explore(n *node, v []Value) {
-	const containers = schema.IsObject | schema.IsArray
 	if !n.open || n.shape.Seen&schema.IsText != 0 {
 		return
 	}
@@ -47,9 +46,13 @@ func (b *Builder) explore(n *node, v []Value) {
 		class = schema.IsText
 	}
 	b.observe(n, class)
-	if n.shape.Seen&containers != n.shape.Seen || n.shape.Seen == containers || n.typ.Kind != schema.None {
-		// It will be a string, or it was guessed wrongly and comes round again.
-		b.outgrown = b.outgrown || n.typ.Kind == schema.None
+	switch seen := n.shape.Seen; {
+	case seen != class: // it will be a string
+		if n.typ.Kind == schema.None {
+			b.outgrow(n)
+		}
+		return
+	case n.typ.Kind != schema.None && n.typ.Kind != schema.String: // the guess was wrong, and it comes round again
 		return
 	}
 	if class == schema.IsObject {

@@ -10,7 +10,10 @@ import (
 type node struct {
 	typ *schema.Type // of kind None where the schema has no column
 	// open says that the type is not in the table yet, so values are evidence.
-	open      bool
+	open    bool
+	settled bool // the table has it
+	// covered says that the values are part of an enclosing column's JSON text.
+	covered   bool
 	inferred  bool
 	required  bool
 	spareBits uint8 // 64 less the bits of an integer type
@@ -35,7 +38,7 @@ type node struct {
 	parent    *node
 	path      string
 	children  []*node // one for each of typ.Fields
-	musts     []*node // those that are NOT NULL
+	musts     []*node // those that are NOT NULL, or have such a field: Spark counts that as null too
 	key, elem *node
 	position  int // of the element being added to an array
 
@@ -48,7 +51,8 @@ var noType schema.Type
 
 // newNode builds the nodes for a type, of which the table has the part settled.
 func newNode(parent *node, path string, t *schema.Type, settled schema.Type, inferred bool) *node {
-	n := &node{parent: parent, path: path, typ: t, inferred: inferred, open: inferred && settled.Kind == schema.None}
+	n := &node{parent: parent, path: path, typ: t, inferred: inferred, settled: settled.Kind != schema.None}
+	n.open = inferred && !n.settled
 	if parent != nil {
 		n.depth = parent.depth + 1
 	}
@@ -68,7 +72,7 @@ func newNode(parent *node, path string, t *schema.Type, settled schema.Type, inf
 		for i := range t.Fields {
 			f := &t.Fields[i]
 			child := newNode(n, schema.Path(path, f.Name), &f.Type, known[f.Name], f.Inferred)
-			if n.children = append(n.children, child); f.Required {
+			if n.children = append(n.children, child); f.Required || len(child.musts) > 0 {
 				n.musts = append(n.musts, child)
 			}
 		}
@@ -80,14 +84,14 @@ func newNode(parent *node, path string, t *schema.Type, settled schema.Type, inf
 			settled.Elem = &noType
 		}
 		n.elem = newNode(n, t.ElemPath(path), t.Elem, *settled.Elem, inferred)
-		n.elem.required = t.ElemRequired
+		n.elem.required = t.ElemRequired || len(n.elem.musts) > 0
 	}
 	return n
 }
 
 // stray returns a node for values that have no column.
 func (n *node) stray(open bool) *node {
-	return &node{parent: n, typ: &noType, depth: n.depth + 1, open: open, inferred: true}
+	return &node{parent: n, typ: &noType, depth: n.depth + 1, open: open, inferred: true, covered: n.covered || n.typ.Kind == schema.String}
 }
 
 func (n *node) appendText(text []byte) bool {

@@ -44,7 +44,7 @@ func (b *Builder) member(n *node, owner int32, v []Value, visit uint64) {
 		}
 	}
 	n.repeats++
-	b.rescue.add(n, v[0].Kind, text, n.typ.Kind != schema.None)
+	b.keep(n, v[0].Kind, text, n.typ.Kind != schema.None)
 }
 
 func (b *Builder) place(n *node, owner int32, v []Value) {
@@ -66,7 +66,7 @@ func (b *Builder) place(n *node, owner int32, v []Value) {
 	case kind == Object && n.typ.Kind == schema.Map && b.keysFit(n, v[1:]):
 		b.elements(n, owner, v[1:])
 	case kind == Opaque:
-		b.rescue.add(n, kind, text, true)
+		b.keep(n, kind, text, true)
 	case n.typ.Kind == schema.String:
 		b.explore(n, v)
 		n.appendText(text)
@@ -94,7 +94,7 @@ func (b *Builder) simple(n *node, owner int32, kind Kind, text []byte) {
 	case b.convert(n, kind, text):
 		n.owners = append(n.owners, owner)
 	case n.open:
-		b.outgrown = true
+		b.outgrow(n)
 	default:
 		b.misfit(n, kind, text)
 	}
@@ -139,9 +139,19 @@ func (b *Builder) keysFit(n *node, v []Value) bool {
 	return false
 }
 
+// keep rescues a value, unless a column has it as part of its text.
+func (b *Builder) keep(n *node, kind Kind, text []byte, misfit bool) {
+	if !n.covered {
+		b.rescue.add(n, kind, text, misfit)
+	}
+}
+
+// outgrow notes that a value at n needs a column that the schema lacks.
+func (b *Builder) outgrow(n *node) { b.outgrown = b.outgrown || !n.covered }
+
 func (b *Builder) misfit(n *node, kind Kind, text []byte) {
 	hasColumn := n.typ.Kind != schema.None
-	b.rescue.add(n, kind, text, hasColumn)
+	b.keep(n, kind, text, hasColumn)
 	if hasColumn {
 		if n.misfits++; n.misfits == 1 {
 			n.example = strings.ToValidUTF8(string(text[:min(len(text), 60)]), "")
@@ -187,8 +197,10 @@ func (b *Builder) meet(n *node, key schema.Key, open bool) *node {
 	switch i, ok := n.index.Find(key); {
 	case ok:
 		child = n.children[i]
-	case n.open && len(n.byKey) > schema.MaxMembers, b.strays >= 2*b.MaxFields:
-		// Enough: the struct will be text, or the table full. Keep no more nodes.
+	case n.open && len(n.byKey) > schema.MaxMembers:
+		b.observe(n, schema.IsText)
+		fallthrough
+	case b.strays >= 2*b.MaxFields: // the table will be full, so keep no more nodes
 		return n.stray(false)
 	default:
 		child = n.stray(open)

@@ -18,7 +18,9 @@ type csvReader struct {
 
 	// Of the file being read.
 	width     int
-	header    []byte // as written
+	header    []byte   // as written
+	names     []string // sorted
+	ranged    bool
 	good, bad int
 }
 
@@ -37,7 +39,7 @@ func newCSVReader(r *Reader, positional []schema.Key) *csvReader {
 
 func (c *csvReader) read(in Input, b Builder) (extent Extent, err error) {
 	w := &c.window
-	c.good, c.bad = 0, 0
+	c.good, c.bad, c.ranged = 0, 0, in.Start > 0 || in.End > 0
 	start := in.Body
 	if in.Start > 0 {
 		start = in.Head
@@ -102,9 +104,14 @@ func (c *csvReader) row(b Builder) error {
 	}
 	text, count, filled := w.text[w.pos:end], len(c.record.Values), c.filled()
 	switch {
-	case count > 0 && filled == 0 && (c.width > 1 || len(text) == 0): // an empty row
-	case c.width > 1 && count == 1 && len(bytes.TrimSpace(text)) == 0:
-	case c.width > 1 && bytes.Equal(bytes.TrimPrefix(text, utf8Mark), c.header): // joined files
+	case len(bytes.TrimSpace(text)) == 0 && (len(text) == 0 || c.width > 1):
+		if c.width == 1 { // it may have been meant as a NULL
+			b.LeaveOut()
+		}
+	case count > 0 && filled == 0 && c.width > 1:
+		b.LeaveOut()
+	case count == c.width && len(bytes.TrimPrefix(text, utf8Mark)) == len(c.header) && c.isHeader():
+		err = c.repeatHeader(b, text)
 	case count < c.width || filled > c.width:
 		c.bad++
 		err = b.Malformed(text)

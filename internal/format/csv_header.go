@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 
 var (
 	separators = [][]byte{{','}, {';'}, {'\t'}, {'|'}}
-	markup     = regexp.MustCompile(`^\s*<(\?xml|![Dd][Oo][Cc]|!--|[A-Za-z][\w:.-]*(\s+[\w:.-]+=[^>]*)?>\s*[<\r\n])`)
+	markup     = regexp.MustCompile(`^\s*<(\?xml|![Dd][Oo][Cc]|!--|[A-Za-z][\w:.-]*(\s+[\w:.-]+=[^>]*)?>(\s*[<\r\n]|[^<,;]*</))`)
 	excelSep   = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
 )
 
@@ -60,14 +61,12 @@ func (c *csvReader) readHeader(name string, b Builder) error {
 		_, err := b.Header(keys)
 		return err
 	}
-	if err := c.checkHeader(name, names, next, len(sep) > 0); err != nil {
-		return err
-	}
-	known, err := b.Header(schema.HeaderKeys(names))
-	if err == nil && known == 0 && options.Schema.In(c.options) {
-		return w.errorf(w.pos, "no name in the header %.80q is in the schema: if the file has no header, set -o header=false", w.text[w.pos:end])
+	foreign, err := b.Header(schema.HeaderKeys(names))
+	if err == nil {
+		err = c.checkHeader(name, names, next, len(sep) > 0, foreign)
 	}
 	c.width, c.header, w.pos = len(names), append(c.header, w.text[w.pos:end]...), next
+	c.names = slices.Sorted(slices.Values(names))
 	return err
 }
 
@@ -94,7 +93,7 @@ func (c *csvReader) skipLines(count int) error {
 func (c *csvReader) fields() []string {
 	fields := make([]string, len(c.record.Values))
 	for i, v := range c.record.Values {
-		fields[i] = strings.TrimSpace(string(c.record.Bytes(v.Text)))
+		fields[i] = string(bytes.TrimSpace(bytes.TrimPrefix(c.record.Bytes(v.Text), utf8Mark)))
 	}
 	return fields
 }
@@ -146,7 +145,7 @@ func (c *csvReader) findSeparator() []byte {
 
 // checkHeader refuses a first row that is not a row of names. The second row
 // starts at next. What an option has settled is not questioned.
-func (c *csvReader) checkHeader(file string, names []string, next int, sepGiven bool) error {
+func (c *csvReader) checkHeader(file string, names []string, next int, sepGiven, foreign bool) error {
 	w := &c.window
 	if ext, _ := Extension(file); len(names) == 1 && !sepGiven && ext != "" && OfExtension(ext) != CSV {
 		return otherFormat("text with no separator", "CSV")
@@ -158,8 +157,14 @@ func (c *csvReader) checkHeader(file string, names []string, next int, sepGiven 
 	if end, _ := c.scanner.scan(w.text, next, w.eof); end > next {
 		second = c.fields()
 	}
-	if !options.Header.In(c.options) && isData(names, second) {
+	isData, isNames := compareRows(names, second)
+	switch asked := options.Header.In(c.options); {
+	case !asked && isData:
 		return w.errorf(w.pos, "the first row is data, not names: set -o header=false, or -o header=true if it is a header after all")
+	case foreign && options.Schema.In(c.options):
+		return w.errorf(w.pos, "no name in the header %.80q is in the schema: if the file has no header, set -o header=false", strings.Join(names, ","))
+	case foreign && !asked && !isNames:
+		return w.errorf(w.pos, "no name in the first row %.80q is a column of the table: set -o header=false if it is data, or -o header=true to add these columns", strings.Join(names, ","))
 	}
 	return nil
 }
@@ -180,10 +185,11 @@ func (c *csvReader) isTitle(names []string, next int) bool {
 	})
 }
 
-// isData reports whether a first row plainly holds values: it has a number, a
-// date or a boolean, and no word above one. Years and positions can be names.
-func isData(first, second []string) bool {
-	values := 0
+// compareRows tells what a first row plainly is, if anything. It is names if it
+// has a word above a number, a date or a boolean, and otherwise data if it has
+// such a value itself. Years, and a run of positions, can be names too.
+func compareRows(first, second []string) (isData, isNames bool) {
+	values, positions := 0, 0
 	for i, cell := range first {
 		class, below := column.Classify(cell), schema.Class(0)
 		if i < len(second) {
@@ -192,13 +198,31 @@ func isData(first, second []string) bool {
 		n, err := strconv.Atoi(cell)
 		switch {
 		case class == schema.IsText && below&^schema.IsText != 0:
-			return false
-		case class&^schema.IsText == 0, err == nil && (n == i || n >= 1900 && n <= 2100):
+			return false, true
+		case class&^schema.IsText == 0, err == nil && n >= 1900 && n <= 2100:
+		case err == nil && n == i:
+			positions++
 		case below == 0 || isTime(class) == isTime(below) && below != schema.IsText:
 			values++
 		}
 	}
-	return values > 0
+	return values > 0 || positions == 1, false
 }
 
 func isTime(c schema.Class) bool { return c&(schema.IsDate|schema.IsTimestamp) != 0 }
+
+// isHeader reports whether the scanned row has the header's names, in any order.
+// Files that were joined have one for each part.
+func (c *csvReader) isHeader() bool {
+	last := bytes.TrimSpace(c.record.Bytes(c.record.Values[c.width-1].Text))
+	return c.width > 1 && slices.Contains(c.names, string(last)) && slices.Equal(slices.Sorted(slices.Values(c.fields())), c.names)
+}
+
+func (c *csvReader) repeatHeader(b Builder, text []byte) error {
+	if c.ranged && !bytes.HasSuffix(text, c.header) {
+		return errors.New("the columns change their order, which later ranges cannot know")
+	}
+	b.LeaveOut()
+	_, err := b.Header(schema.HeaderKeys(c.fields()))
+	return err
+}

@@ -26,9 +26,10 @@ const (
 // Builder is what a reader pushes records into. column.Builder has the contracts.
 type Builder interface {
 	Object(*column.Record) error
-	Header([]schema.Key) (known int, err error)
+	Header([]schema.Key) (foreign bool, err error)
 	Row(*column.Record) error
 	Malformed(text []byte) error
+	LeaveOut()
 }
 
 // Input is a file, or a range of one.

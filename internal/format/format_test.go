@@ -46,7 +46,9 @@ func (r *recorder) Object(record *column.Record) error {
 	return nil
 }
 
-func (r *recorder) Header([]schema.Key) (int, error) { return 0, nil }
+func (r *recorder) Header([]schema.Key) (bool, error) { return false, nil }
+
+func (r *recorder) LeaveOut() {}
 
 func (r *recorder) Row(record *column.Record) error {
 	var row []string
@@ -117,7 +119,7 @@ func FuzzCSV(f *testing.F) {
 			return
 		}
 		want = slices.DeleteFunc(want[1:], func(row []string) bool { return row[0]+row[1] == "" })
-		same := func(row []string) bool { return strings.TrimPrefix(row[0], "\ufeff") == "h1" && row[1] == "h2" }
+		same := func(row []string) bool { return strings.Contains(row[0]+row[1], "h1") } // may be a repeated header
 		if err != nil || !slices.EqualFunc(slices.DeleteFunc(got.rows, same), slices.DeleteFunc(want, same), slices.Equal) {
 			t.Fatalf("%q: got %q, %v, want %q", text, got.rows, err, want)
 		}

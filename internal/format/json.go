@@ -196,6 +196,9 @@ func (j *jsonReader) pushElements() error {
 // the line, and those after it that continue a record spread over lines.
 func (j *jsonReader) malformed(unfinished bool) error {
 	w := &j.window
+	if end := nextJoined(w.rest()); end > 0 {
+		return j.keep(end, end)
+	}
 	indent := w.pos - len(bytes.TrimRight(w.text[:w.pos], " \t"))
 	length, taken, lines := 0, 0, 0
 	for {
@@ -216,13 +219,30 @@ func (j *jsonReader) malformed(unfinished bool) error {
 		}
 		taken += whole
 	}
-	if unfinished && taken == len(w.rest()) && (lines > 1 || length == taken) {
+	// The scanner may have taken the next line for a value of this record. If it
+	// took several, they are the elements of an array that never ends.
+	if after := bytes.TrimSpace(w.rest()[taken:]); unfinished && (len(after) == 0 && (lines > 1 || length == taken) || bytes.Contains(after, []byte("\n"))) {
 		return j.cutShort()
 	}
+	return j.keep(length, taken)
+}
+
+// nextJoined returns where the next object starts on a line of joined ones, or 0.
+func nextJoined(text []byte) int {
+	for i := 0; i+3 < len(text) && text[i] != '\n' && text[i] != '\r'; i++ {
+		if string(text[i:i+3]) == `}{"` && text[i+3] != ',' && text[i+3] != '}' {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// keep adds some text as a malformed record, and moves on.
+func (j *jsonReader) keep(length, skip int) error {
 	j.bad++
-	err := j.builder.Malformed(w.rest()[:length])
+	err := j.builder.Malformed(j.window.rest()[:length])
 	if err == nil {
-		w.pos += taken
+		j.window.pos += skip
 	}
 	return err
 }

@@ -70,7 +70,7 @@ func (w *window) more() error {
 	for {
 		r, size := utf8.DecodeRune(w.text[valid:])
 		if r == utf8.RuneError && size == 1 {
-			return w.errorf(valid, "byte 0x%02X is not valid UTF-8: name the file's encoding, for example -o encoding=windows-1252", w.text[valid])
+			return w.errorf(valid, "byte 0x%02X is not valid UTF-8: save the file as UTF-8, or name the encoding of all the files, for example -o encoding=windows-1252", w.text[valid])
 		}
 		valid += size
 	}

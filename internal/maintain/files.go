@@ -34,6 +34,7 @@ type File struct {
 
 	Rows         int64   `json:"rows"`
 	RescuedRows  int64   `json:"rescued_rows"`
+	LeftOutRows  int64   `json:"left_out_rows"`
 	TableVersion *int64  `json:"table_version"`
 	Changed      bool    `json:"changed"`
 	Reason       *string `json:"reason"`
@@ -112,6 +113,7 @@ func fileStates(ctx context.Context, l *ledger.Ledger, visit func(File) error) e
 		f.DiscoveryTime, f.ProcessedTime = stamp(time.UnixMicro(e.Times.Discovered)), stamp(time.UnixMicro(e.Times.Processed))
 		f.CommitTime, f.TableVersion = stamp(time.UnixMicro(e.Times.Committed)), &e.Times.TableVersion
 		f.IngestionState, f.Rows, f.RescuedRows, f.Changed = &e.State, e.Load.Rows, e.Load.Rescued, e.Changed
+		f.LeftOutRows = e.Load.LeftOut
 		return visit(f)
 	})
 	for i, s := range slices.Concat(status.Waiting, status.PassedOver) {

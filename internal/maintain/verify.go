@@ -72,7 +72,11 @@ func (t *Table) expectedRows(ctx context.Context, r *Report) (expected map[strin
 			sources = append(sources, storage.Text(string(l.Head.Source)))
 			err = chain.Entries(ctx, func(e ledger.Entry) error {
 				if rows := e.Load.AllRows(); rows > 0 {
-					expected[locate(l, e.Path)] += rows
+					file := locate(l, e.Path)
+					if expected[file] > 0 {
+						r.Notes = append(r.Notes, fmt.Sprintf("%s: stream %q has loaded it, and so has another", file, name))
+					}
+					expected[file] += rows
 					r.SourceFiles++
 				}
 				return nil

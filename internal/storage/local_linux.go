@@ -52,3 +52,11 @@ func hasWriter(f *os.File) bool {
 func startWriteback(f *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE) // only a hint
 }
+
+func memoryFile() (*os.File, error) {
+	fd, err := unix.MemfdCreate("alluvia", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), "memory"), nil
+}

@@ -3,6 +3,7 @@
 package storage
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"time"
@@ -16,3 +17,5 @@ func (*Local) LastChange(Version) (time.Time, bool) { return time.Time{}, false 
 func hasWriter(*os.File) bool { return false }
 
 func startWriteback(*os.File, int64, int64) {}
+
+func memoryFile() (*os.File, error) { return nil, errors.ErrUnsupported }

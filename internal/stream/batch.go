@@ -151,13 +151,18 @@ func (p *pass) record(it *item) error {
 		it.entry.State, it.news, ignore = ledger.Missing, old.State == "", options.IgnoreMissingFiles
 	default:
 		it.entry.State = ledger.Ingested
-		it.entry.Load = ledger.Load{Size: it.Size, Checksum: o.Checksum, Rows: o.Rows, Rescued: o.Rescued, EarlierRows: old.Load.AllRows()}
+		it.entry.Load = ledger.Load{
+			Size: it.Size, Checksum: o.Checksum, Rows: o.Rows, Rescued: o.Rescued, LeftOut: o.LeftOut, EarlierRows: old.Load.AllRows(),
+		}
+		if o.Rows == 0 {
+			it.entry.Reason, it.entry.ReadWith = "it holds no records", p.readWith
+		}
 		return nil
 	}
 	if !ignore.Get(p.Options) {
-		return fmt.Errorf("%s: %s; nothing of this batch was loaded, since %s %w", p.locate(it), o.Reason, ignore.Name, errStrict)
+		return fmt.Errorf("%s: %s; nothing of this batch was loaded, since %s %w", p.locate(it.File), o.Reason, ignore.Name, errStrict)
 	}
 	return nil
 }
 
-func (p *pass) locate(it *item) string { return p.Source.Store.Location(string(it.Path)) }
+func (p *pass) locate(f discovery.File) string { return p.Source.Store.Location(string(f.Path)) }

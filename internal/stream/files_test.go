@@ -200,16 +200,33 @@ func TestMisfitsAreCounted(t *testing.T) {
 	w.refuses("column id is BIGINT in the table", "schemaHints=id STRING")
 }
 
+func TestRowsLeftOutAreCounted(t *testing.T) {
+	w := newWorld(t)
+	w.put("a.csv", "a,b\n1,2\n,\n\n\"\",\"\"\na,b\n", "b.csv", "a\n3\n\n4\n")
+	s := w.run()
+	w.equal("written, left out, of a.csv", []int64{s.RowsWritten, s.RowsLeftOut, w.files()["a.csv"].LeftOutRows}, []int{3, 4, 3})
+}
+
+// A guess from the start of a file that turns out bad must leave no trace.
+func TestBadFileDoesNotDecideAType(t *testing.T) {
+	w := newWorld(t)
+	w.put("a.json", `{"o":{"k":1}}`, "b.json", strings.Repeat(`{"o":"text"}`, 10_000)+`{"o":`)
+	w.run()
+	w.equal("schema", w.ddl(), "o STRUCT<k: BIGINT>")
+}
+
 func TestKeysThatAreDataBecomeText(t *testing.T) {
 	w := newWorld(t)
 	var b strings.Builder
 	for i := range 5000 {
 		fmt.Fprintf(&b, `{"m":{"key-%d":1}}`+"\n", i)
 	}
+	w.put("first.json", "{}")
+	w.run()
 	w.put("a.json", b.String(), "deep.json", `{"d":`+strings.Repeat("[", 100)+"1"+strings.Repeat("]", 100)+"}")
 	w.equal("rescued", w.run().RowsRescued, 0)
 	w.equal("schema", w.ddl(), "m STRING, d "+strings.Repeat("ARRAY<", 32)+"STRING"+strings.Repeat(">", 32))
-	w.equal("row", w.rows()[4999], `["{\"key-4999\":1}",null]`)
+	w.equal("row", w.rows()[5000], `["{\"key-4999\":1}",null]`)
 }
 
 // TestSettingsDoNotChangeTheTable varies the workers, and so the tasks and the

@@ -95,7 +95,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 func (p *pass) wait(f discovery.File, reason string) {
-	p.summary.FilesWaiting++
+	p.problem(&p.summary.FilesWaiting, "waiting", f, reason)
 	sight(&p.seen.Waiting, f.Path, f.Version, reason)
 }
 

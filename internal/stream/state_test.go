@@ -203,6 +203,12 @@ func TestCheckpointLocation(t *testing.T) {
 	w.refuses("deleted or replaced", "checkpointLocation=state")
 }
 
+func TestLedgerInsideTheSourceIsNotLoaded(t *testing.T) {
+	w := newWorld(t)
+	w.load(1, 1, "checkpointLocation=in")
+	w.equal("batches", w.run().Batches, 0)
+}
+
 func TestOptionsAreComparedWithTheLastRun(t *testing.T) {
 	w := newWorld(t)
 	pasted := []string{"cloudFiles.schemaLocation=/x", "cloudFiles.maxFileAge=90 days"}

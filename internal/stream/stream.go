@@ -30,7 +30,8 @@ type Config struct {
 	Name    string
 	Options options.Set
 	// Open gives the store at a checkpoint location.
-	Open     func(location string) (storage.Store, error)
+	Open func(location string) (storage.Store, error)
+	// CacheDir keeps the index between runs. It may be empty.
 	CacheDir string
 	// Workers is how many tasks run at once. Zero is one for each core.
 	Workers int
@@ -91,7 +92,10 @@ func Open(c Config) (*Stream, error) {
 			return nil, err
 		}
 	}
-	s.index, err = ledger.OpenIndex(c.CacheDir, s.ledger)
+	if s.index, err = ledger.OpenIndex(c.CacheDir, s.ledger); err != nil && c.CacheDir != "" {
+		s.notef("this run keeps no cache, which costs only time (--cache-dir names another folder): %v", err)
+		s.index, err = ledger.OpenIndex("", s.ledger)
+	}
 	return s, err
 }
 
@@ -136,12 +140,19 @@ func (s *Stream) sync(ctx context.Context) error {
 		if err := errors.Join(l.Snapshot.CheckWritable(l.Snapshot.Schema), l.CheckHistory()); err != nil {
 			return err
 		}
-		if source := s.Source.Location(); l.Head != nil && string(l.Head.Source) != source {
-			return ledger.AmbiguousError(fmt.Sprintf("stream %q of %s loads from %s, not from %s: to load a second source, give it its own --stream name",
-				s.Name, s.Table.Location(""), l.Head.Source, source))
+		if l.Head != nil && string(l.Head.Source) != s.Source.Location() {
+			return s.otherSource(string(l.Head.Source))
 		}
 		return s.index.Sync(ctx, l)
 	})
+}
+
+func (s *Stream) otherSource(known string) error {
+	source, advice := s.Source.Location(), "to load a second source, give it its own --stream name"
+	if storage.Within(known, source) || storage.Within(source, known) {
+		advice = "one folder holds the other, so a second --stream would load their shared files again, unless --exclude leaves those out"
+	}
+	return ledger.AmbiguousError(fmt.Sprintf("stream %q of %s loads from %s, not from %s: %s", s.Name, s.Table.Location(""), known, source, advice))
 }
 
 // memory returns what the stream has settled, or a new stream's start.
@@ -154,8 +165,8 @@ func (s *Stream) memory() ledger.Memory {
 
 // ownFolders lists where the stream writes, in case that is inside the source.
 func (s *Stream) ownFolders() []string {
-	own := []string{s.Table.Location(""), s.ledger.Home()}
-	if cache, err := storage.NewLocal(s.CacheDir); err == nil {
+	own := []string{s.Table.Location(""), s.ledger.Home(), s.ledger.Location()}
+	if cache, err := storage.NewLocal(s.CacheDir); err == nil && s.CacheDir != "" {
 		own = append(own, cache.Location(""))
 	}
 	return own

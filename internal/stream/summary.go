@@ -36,10 +36,12 @@ type Summary struct {
 	RowsRescued   int64 `json:"rowsRescued"`
 	RowsMisfit    int64 `json:"rowsMisfit"`
 	RowsMalformed int64 `json:"rowsMalformed"`
+	// RowsLeftOut were empty, or repeated a header.
+	RowsLeftOut int64 `json:"rowsLeftOut"`
 	// TooManyMisfits says that RowsMisfit is above maxRescuedFraction.
 	TooManyMisfits bool            `json:"tooManyMisfits"`
 	Misfits        []column.Misfit `json:"misfits"`
-	// Problems names the first of the quarantined and changed files.
+	// Problems names the first of the quarantined, the changed and the waiting files.
 	Problems   []Problem `json:"problems"`
 	NewColumns []string  `json:"newColumns"`
 
@@ -54,9 +56,9 @@ type Summary struct {
 
 // Problem is a file that needs a look.
 type Problem struct {
-	Path    string `json:"path"`
-	Changed bool   `json:"changed"` // otherwise it is quarantined
-	Reason  string `json:"reason"`
+	Path   string `json:"path"`
+	State  string `json:"state"` // quarantined, changed or waiting
+	Reason string `json:"reason"`
 }
 
 const maxProblems = 10
@@ -96,15 +98,10 @@ func (p *pass) count(items []*item, out *output) {
 		case !it.news, it.same:
 		case e.State == ledger.Existing:
 			s.FilesExisting++
-		case e.State == ledger.Quarantined, e.Changed:
-			if e.Changed {
-				s.FilesChanged++
-			} else {
-				s.FilesQuarantined++
-			}
-			if len(s.Problems) < maxProblems {
-				s.Problems = append(s.Problems, Problem{storage.Text(p.locate(it)), e.Changed, e.Reason})
-			}
+		case e.Changed:
+			p.problem(&s.FilesChanged, "changed", it.File, e.Reason)
+		case e.State == ledger.Quarantined:
+			p.problem(&s.FilesQuarantined, "quarantined", it.File, e.Reason)
 		default:
 			s.FilesLoaded++
 			s.BytesLoaded += it.Size
@@ -112,10 +109,17 @@ func (p *pass) count(items []*item, out *output) {
 			s.RowsRescued += o.Rescued
 			s.RowsMisfit += o.Misfit
 			s.RowsMalformed += o.Malformed
+			s.RowsLeftOut += o.LeftOut
 		}
 	}
 	s.TooManyMisfits = float64(s.RowsMisfit) > s.misfitLimit*float64(s.RowsWritten)
 	s.Misfits = mergeMisfits(s.Misfits, out.misfits)
+}
+
+func (p *pass) problem(count *int64, state string, f discovery.File, reason string) {
+	if *count++; *count <= maxProblems {
+		p.summary.Problems = append(p.summary.Problems, Problem{storage.Text(p.locate(f)), state, reason})
+	}
 }
 
 func mergeMisfits(all, more []column.Misfit) []column.Misfit {
@@ -158,8 +162,8 @@ func (p *pass) describe(out *output) {
 	if len(zoneless) > 0 {
 		p.notef("times with no zone are read as %s in %s (-o timeZone sets that)", options.TimeZone.Get(p.Options), list(zoneless))
 	}
-	if len(valueless) > 0 && len(out.added) > 0 {
-		p.notef("no value yet, and so no column yet: %s (a schema hint adds one now)", list(valueless))
+	if len(valueless) > 0 {
+		p.noteOnce("no value yet, and so no column yet: %s (a schema hint adds one now)", list(valueless))
 	}
 	if out.full {
 		p.noteOnce("the table has reached maxColumns, so further new fields are rescued")

@@ -23,7 +23,7 @@ const (
 
 func (p *pass) judge(f discovery.File, e ledger.Entry) verdict {
 	overwrites := options.AllowOverwrites.Get(p.Options)
-	retry := e.State == ledger.Quarantined && e.ReadWith != p.readWith
+	retry := e.ReadWith != "" && e.ReadWith != p.readWith
 	switch {
 	case e.Load.AllRows() > 0 && (f.Version != e.Version || overwrites && (e.Changed || retry)):
 		return compare

@@ -50,7 +50,7 @@ NESTED = Sample.declared(
 
 NOT_NULL = Sample.declared(
     {"id": "BIGINT NOT NULL", "point": "STRUCT<x: INT NOT NULL>"},
-    [[{"id": 1, "point": {"x": 0}}, {"id": 2, "point": None}]],
+    [[{"id": 1, "point": {"x": 0}}, {"id": 2, "point": {"x": -1}}]],
 )
 
 INFERRED_TYPES = {
