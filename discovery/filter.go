@@ -36,7 +36,7 @@ var explanations = map[Reason]string{
 	Hidden:     "hidden name",
 	Temporary:  "temporary name",
 	Special:    "not a regular file",
-	OwnFolder:  "table, checkpoint or cache folder",
+	OwnFolder:  "table, checkpoint, cache or archive folder",
 	BrokenLink: "link to nothing",
 	CircleLink: "link that leads in a circle",
 	SecondPath: "second path to a file",
@@ -112,7 +112,7 @@ func (s *Source) lists(f Filter, file string) bool {
 	if s.File != "" || path.IsAbs(file) {
 		return false
 	}
-	for p := file; p != "."; p = path.Dir(p) {
+	for p := file; p != "." && p != "/"; p = path.Dir(p) {
 		if s.byName(f, p, p != file) != notExcluded {
 			return false
 		}

@@ -26,8 +26,8 @@ func keyOf(o storage.Object) string { return cmp.Or(o.Target, o.Path) }
 
 // List calls found once for each file that passes the filter, and passed for
 // each file or whole folder that does not. It keeps nothing in memory but the
-// files that only links lead to.
-func (s *Source) List(ctx context.Context, f Filter, found func(File) error, passed func(storage.Object, Reason)) error {
+// files that only links lead to, and returns how many requests it made.
+func (s *Source) List(ctx context.Context, f Filter, found func(File) error, passed func(storage.Object, Reason)) (calls int64, err error) {
 	linked := map[string]bool{}
 	var foundErr error
 	visit := func(o storage.Object) error {
@@ -53,19 +53,18 @@ func (s *Source) List(ctx context.Context, f Filter, found func(File) error, pas
 		}
 		return reason == notExcluded
 	}
-	var err error
 	if s.File == "" {
-		err = s.Store.List(ctx, storage.Query{Enter: enter}, visit)
+		err = s.Store.List(ctx, storage.Query{Enter: enter, Start: s.start(), Called: func() { calls++ }}, visit)
 	} else if o, statErr := s.Store.Stat(ctx, s.File); statErr == nil {
-		err = visit(o)
+		calls, err = 1, visit(o)
 	} else {
 		err = statErr
 	}
 	switch {
 	case err == nil, foundErr != nil:
-		return err
+		return calls, err
 	case errors.Is(err, storage.ErrNotExist):
-		return missing(s.Store.Location(s.File))
+		return calls, missing(s.Store.Location(s.File))
 	}
-	return fmt.Errorf("list the source: %w", err)
+	return calls, fmt.Errorf("list the source: %w", err)
 }

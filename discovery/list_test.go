@@ -38,7 +38,7 @@ func tree(t *testing.T, entries ...string) {
 func list(t *testing.T, location string, pairs ...string) string {
 	t.Helper()
 	set, _, err := options.Parse(pairs)
-	source, openErr := Open(ctx, location)
+	source, openErr := OpenLocal(ctx, location)
 	if err = errors.Join(err, openErr); err != nil {
 		return err.Error()
 	}
@@ -46,7 +46,7 @@ func list(t *testing.T, location string, pairs ...string) string {
 	filter := NewFilter(set)
 	filter.Own = []string{here.Location("in/table")}
 	var found, passed []string
-	err = source.List(ctx, filter, func(f File) error {
+	_, err = source.List(ctx, filter, func(f File) error {
 		found = append(found, strings.TrimPrefix(string(f.Path), here.Location("")))
 		return nil
 	}, func(o storage.Object, r Reason) {

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -21,10 +23,12 @@ type Source struct {
 	Store storage.Store
 	File  string
 	Glob  string
+	// Folder stands in for Store in a source that is only asked what it Takes.
+	Folder string
 }
 
-// Open reads a source's location. A name that exists is never taken for a glob.
-func Open(ctx context.Context, location string) (*Source, error) {
+// OpenLocal reads a source's location. A name that exists is never taken for a glob.
+func OpenLocal(ctx context.Context, location string) (*Source, error) {
 	name, err := storage.LocalPath(location)
 	if err != nil {
 		return nil, options.Usagef("source: %w", err)
@@ -37,10 +41,8 @@ func Open(ctx context.Context, location string) (*Source, error) {
 		}
 		o, err := store.Stat(ctx, "")
 		switch {
-		case err == nil && o.Kind == storage.Folder && !doublestar.ValidatePattern(pattern):
-			return nil, options.Usagef("source %s is neither there nor a valid glob: check its brackets and braces", location)
 		case err == nil && o.Kind == storage.Folder:
-			return &Source{Store: store, Glob: pattern}, nil
+			return checkGlob(&Source{Store: store, Glob: pattern})
 		case err == nil && pattern == "":
 			parent, file := path.Split(name)
 			store, err = storage.NewLocal(parent)
@@ -48,7 +50,7 @@ func Open(ctx context.Context, location string) (*Source, error) {
 		case err != nil && !errors.Is(err, storage.ErrNotExist):
 			return nil, fmt.Errorf("source %s: %w", location, err)
 		}
-		last := strings.LastIndexAny(folder, "*?[{")
+		last := strings.LastIndexAny(folder, globMarks)
 		if last < 0 {
 			return nil, missing(store.Location(""))
 		}
@@ -57,12 +59,78 @@ func Open(ctx context.Context, location string) (*Source, error) {
 	}
 }
 
+// globMarks are the characters that make a glob of a name.
+const globMarks = "*?[{"
+
+// OpenRemote is OpenLocal for a key in a bucket. A folder with nothing in it is
+// an empty source there, since nothing tells it from one that does not exist.
+func OpenRemote(ctx context.Context, bucket storage.Remote, key string) (*Source, error) {
+	folder, name := path.Split(key)
+	if name != "" {
+		// A policy that grants only what is under the folder denies this look.
+		switch o, err := bucket.Stat(ctx, key); {
+		case err == nil && o.Kind == storage.File && o.Size > 0:
+			return &Source{Store: bucket.Sub(folder), File: name}, nil
+		case err != nil && !errors.Is(err, storage.ErrNotExist) && !errors.Is(err, fs.ErrPermission):
+			return nil, err
+		}
+	}
+	// The longest start of the key that exists as a folder, or has no pattern.
+	for folder, pattern := key, ""; ; {
+		store := bucket.Sub(folder)
+		last := strings.LastIndexAny(folder, globMarks)
+		if last < 0 && (pattern != "" || !isFileName(name)) {
+			return checkGlob(&Source{Store: store, Glob: pattern})
+		}
+		errFound := errors.New("found")
+		switch err := store.List(ctx, storage.Query{}, func(storage.Object) error { return errFound }); {
+		case errors.Is(err, errFound):
+			return checkGlob(&Source{Store: store, Glob: pattern})
+		case err != nil && !errors.Is(err, fs.ErrPermission):
+			return nil, err
+		case last < 0:
+			return &Source{Store: bucket.Sub(strings.TrimSuffix(key, name)), File: name}, nil
+		}
+		folder = folder[:strings.LastIndexByte(folder[:last], '/')+1]
+		pattern = key[len(folder):]
+	}
+}
+
+// isFileName matches the names that are surely no folder's, even while they are missing.
+var isFileName = regexp.MustCompile(`(?i)\.(json|jsonl|ndjson|csv|tsv|gz|zst|bz2)$`).MatchString
+
+func checkGlob(s *Source) (*Source, error) {
+	if !doublestar.ValidatePattern(s.Glob) {
+		return nil, options.Usagef("source %s is neither there nor a valid glob: check its brackets and braces", s.Store.Location(s.Glob))
+	}
+	return s, nil
+}
+
+// start returns what the names in the source's folder must start with to match.
+func (s *Source) start() string {
+	if i := strings.IndexAny(s.Glob, globMarks+`\/`); i >= 0 {
+		return s.Glob[:i]
+	}
+	return s.Glob
+}
+
 func missing(location string) error {
-	return fmt.Errorf("the source %s does not exist: check the path, and that its disk is mounted", location)
+	return fmt.Errorf("the source %s does not exist: check the path, and that any disk it is on is mounted", location)
 }
 
 // Location is the source's folder.
-func (s *Source) Location() string { return s.Store.Location("") }
+func (s *Source) Location() string {
+	if s.Store == nil {
+		return s.Folder
+	}
+	return s.Store.Location("")
+}
+
+// Takes reports whether the source has a file at this location, going by its name.
+func (s *Source) Takes(f Filter, location string) bool {
+	file, ok := strings.CutPrefix(location, strings.TrimSuffix(s.Location(), "/")+"/")
+	return ok && (file == s.File || s.lists(f, file))
+}
 
 // holds reports whether the glob matches a file or a folder above it.
 func (s *Source) holds(file string) bool {

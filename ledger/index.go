@@ -12,9 +12,10 @@ import (
 )
 
 var (
-	filesBucket = []byte("files")
-	stateBucket = []byte("state")
-	headKey     = []byte("head")
+	filesBucket   = []byte("files")
+	pendingBucket = []byte("pending") // the paths whose Archive is
+	stateBucket   = []byte("state")
+	headKey       = []byte("head")
 )
 
 // Index finds a ledger's entries by path. It is a cache on local disk, and is
@@ -81,15 +82,19 @@ func (x *Index) Sync(ctx context.Context, l *Ledger) error {
 func (x *Index) setHead(head Ref, empty bool) error {
 	x.head = unsettled
 	err := x.cache.update(func(tx *bbolt.Tx) error {
-		if empty && tx.Bucket(filesBucket) != nil {
-			if err := tx.DeleteBucket(filesBucket); err != nil {
+		for _, name := range [][]byte{filesBucket, pendingBucket} {
+			if empty && tx.Bucket(name) != nil {
+				if err := tx.DeleteBucket(name); err != nil {
+					return err
+				}
+			}
+			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 				return err
 			}
 		}
-		_, filesErr := tx.CreateBucketIfNotExists(filesBucket)
 		state, stateErr := tx.CreateBucketIfNotExists(stateBucket)
 		value, err := json.Marshal(head)
-		if err = errors.Join(filesErr, stateErr, err); err != nil {
+		if err = errors.Join(stateErr, err); err != nil {
 			return err
 		}
 		return state.Put(headKey, value)
@@ -107,13 +112,17 @@ func (x *Index) Put(entries []Entry) error {
 		return nil
 	}
 	return x.cache.update(func(tx *bbolt.Tx) error {
-		files := tx.Bucket(filesBucket)
+		files, pending := tx.Bucket(filesBucket), tx.Bucket(pendingBucket)
 		files.FillPercent = 0.9 // paths mostly come in order
 		var values []byte
 		for i := range entries {
-			start := len(values)
+			start, key := len(values), []byte(entries[i].Path)
 			values = entries[i].appendBinary(values)
-			if err := files.Put([]byte(entries[i].Path), slices.Clip(values[start:])); err != nil {
+			err := errors.Join(files.Put(key, slices.Clip(values[start:])), pending.Delete(key))
+			if err == nil && entries[i].Archive.Pending() {
+				err = pending.Put(key, nil)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -134,4 +143,20 @@ func (x *Index) Get(path storage.Path) (e Entry, err error) {
 		return nil
 	})
 	return e, err
+}
+
+// Pending returns the entries whose archiving was begun and not finished.
+func (x *Index) Pending() (entries []Entry, err error) {
+	if x.head == (Ref{}) {
+		return nil, nil
+	}
+	err = x.cache.db.View(func(tx *bbolt.Tx) error {
+		return tx.Bucket(pendingBucket).ForEach(func(path, _ []byte) error {
+			e := Entry{Path: storage.Path(path)}
+			e.readBinary(tx.Bucket(filesBucket).Get(path))
+			entries = append(entries, e)
+			return nil
+		})
+	})
+	return entries, err
 }

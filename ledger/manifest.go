@@ -46,7 +46,12 @@ type Manifest struct {
 
 // Memory is what a stream has settled. Each manifest carries it on.
 type Memory struct {
-	Source storage.Path `json:"source"`
+	// Source is a folder. SourceFile or SourceGlob narrowed it for this batch.
+	Source     storage.Path `json:"source"`
+	SourceFile storage.Path `json:"sourceFile,omitempty"`
+	SourceGlob storage.Path `json:"sourceGlob,omitempty"`
+	// Archives are all the folders that cleanSource has moved files to.
+	Archives []storage.Path `json:"archives,omitempty"`
 	// Starting is set while the files that were there at the start are being recorded.
 	Starting bool `json:"starting,omitempty"`
 	// HasRows is set from the first rows on, which settle the two fields below.
@@ -76,8 +81,9 @@ type Entry struct {
 	Changed bool   `json:"changed,omitempty" parquet:"changed"`
 	Reason  string `json:"reason,omitempty" parquet:"reason"`
 	// ReadWith is a hash of the read options under which the file gave no rows.
-	ReadWith string `json:"readWith,omitempty" parquet:"readWith"`
-	Load     Load   `json:"load,omitzero" parquet:"load"`
+	ReadWith string  `json:"readWith,omitempty" parquet:"readWith"`
+	Load     Load    `json:"load,omitzero" parquet:"load"`
+	Archive  Archive `json:"archive,omitzero" parquet:"archive"`
 	// In a manifest, what Times leaves at zero is that of the manifest's own batch.
 	Times Times `json:"times,omitzero" parquet:"times"`
 }
@@ -95,6 +101,21 @@ type Load struct {
 
 // AllRows counts the rows of every version that was loaded.
 func (l Load) AllRows() int64 { return l.Rows + l.EarlierRows }
+
+// Archive says what cleanSource has done with a file, or is about to. The
+// intention is committed first: without it, a file that is deleted just before a
+// crash, and then sent again, would look like one that has changed.
+type Archive struct {
+	Mode string `json:"mode" parquet:"mode"` // MOVE or DELETE
+	// A move goes to Path under Folder.
+	Folder storage.Path `json:"folder,omitempty" parquet:"folder,bytes"`
+	Path   storage.Path `json:"path,omitempty" parquet:"path,bytes"`
+	// Time is in microseconds since 1970, or 0 until it is done.
+	Time int64 `json:"time,omitempty" parquet:"time"`
+}
+
+// Pending reports whether the file may be anywhere between untouched and gone.
+func (a Archive) Pending() bool { return a.Mode != "" && a.Time == 0 }
 
 // Times says when a file was dealt with, in microseconds since 1970.
 type Times struct {

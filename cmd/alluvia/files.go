@@ -36,6 +36,7 @@ type filesFlags struct {
 	states       []string
 	glob, stream string
 	all, json    bool
+	openTable    func(string) (*maintain.Table, error)
 }
 
 func filesCommand() *cobra.Command {
@@ -68,6 +69,7 @@ Exit status:
 		Args: positional("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
+	f.openTable = tableFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.states, "state", nil, "show only files in these `STATES`")
 	flags.StringVar(&f.glob, "glob", "", "show only files whose name, path under the source or full path matches `GLOB`")
@@ -120,7 +122,7 @@ func (f filesFlags) run(cmd *cobra.Command, location string) error {
 	if err != nil {
 		return err
 	}
-	table, err := openTable(cmd.Context(), location)
+	table, err := f.openTable(location)
 	if err != nil {
 		return err
 	}
@@ -156,8 +158,13 @@ func fileCells(file maintain.File) []string {
 		rows, rescued, version = humanize.Comma(file.Rows), humanize.Comma(file.RescuedRows), strconv.FormatInt(*file.TableVersion, 10)
 		committed = strings.Replace((*file.CommitTime)[:len(time.DateTime)], "T", " ", 1)
 	}
-	if file.Reason != nil {
+	switch {
+	case file.Reason != nil:
 		reason = *file.Reason
+	case file.MoveLocation != nil:
+		reason = "moved to " + *file.MoveLocation
+	case file.ArchiveMode != nil:
+		reason = "deleted from the source"
 	}
 	return []string{file.Name, string(stateOf(file)), size(file.Size), rows, rescued, version, committed, reason}
 }

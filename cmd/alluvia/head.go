@@ -22,6 +22,7 @@ const cellWidth = 40
 func headCommand() *cobra.Command {
 	var limit int
 	var asJSON bool
+	var openTable func(string) (*maintain.Table, error)
 	cmd := &cobra.Command{
 		Use:   "head TABLE",
 		Short: "Show the table's schema and first rows",
@@ -39,7 +40,7 @@ Exit status:
 			if limit < 0 {
 				return options.Usagef("--rows %d: give 0 or more", limit)
 			}
-			table, err := openTable(cmd.Context(), args[0])
+			table, err := openTable(args[0])
 			if err != nil {
 				return err
 			}
@@ -52,6 +53,7 @@ Exit status:
 			return errors.Join(err, out.Flush())
 		},
 	}
+	openTable = tableFlags(cmd)
 	cmd.Flags().IntVarP(&limit, "rows", "n", 10, "show `N` rows")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object for each row")
 	return cmd

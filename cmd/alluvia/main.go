@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/alluvia-dev/alluvia/internal/maintain"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
@@ -78,11 +77,11 @@ Exit status:
 		return exitFailed
 	}
 	if !parsed {
-		say(os.Stderr, "alluvia: %s", strings.Join(strings.Fields(err.Error()), " "))
+		say(os.Stderr, "alluvia: %s", strings.Join(strings.Fields(storage.Redact(err.Error())), " "))
 		say(os.Stderr, "See '%s --help'.", cmd.CommandPath())
 		return exitUsage
 	}
-	say(os.Stderr, "alluvia: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
+	say(os.Stderr, "alluvia: %s", strings.ReplaceAll(storage.Redact(err.Error()), "\n", "; "))
 	if errors.As(err, new(options.UsageError)) {
 		return exitUsage
 	}
@@ -107,21 +106,4 @@ func positional(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// openStore opens a table's location.
-func openStore(location string) (storage.Store, error) {
-	if _, err := storage.LocalPath(location); err != nil {
-		return nil, options.Usagef("table: %w", err)
-	}
-	return storage.Open(location)
-}
-
-// openTable opens a table that exists.
-func openTable(ctx context.Context, location string) (*maintain.Table, error) {
-	store, err := openStore(location)
-	if err != nil {
-		return nil, err
-	}
-	return maintain.Open(ctx, store, storage.Open)
 }

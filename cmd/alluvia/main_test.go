@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/alluvia-dev/alluvia/internal/storage/storagetest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"alluvia": main}) }
@@ -28,6 +30,13 @@ func TestScripts(t *testing.T) {
 			env.Setenv("ALLUVIA_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
 			env.Setenv("LANDING", landing)
 			env.Setenv("TZ", "Asia/Kathmandu")
+			server, _, err := serveS3(0)
+			if env.Defer(server.Close); err != nil {
+				return err
+			}
+			for key, value := range storagetest.AWSEnv(server.URL) {
+				env.Setenv(key, value)
+			}
 			return filepath.WalkDir(env.WorkDir, func(path string, _ os.DirEntry, err error) error {
 				return errors.Join(err, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
 			})

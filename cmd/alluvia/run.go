@@ -10,16 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/alluvia-dev/alluvia/discovery"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/storage/cloud"
 	"github.com/alluvia-dev/alluvia/internal/stream"
 )
 
 type runFlags struct {
 	pairs, exclude                            []string
 	format, schema, stream, trigger, cacheDir string
-	json                                      bool
+	json, remote                              bool
 }
 
 func runCommand() *cobra.Command {
@@ -28,7 +28,8 @@ func runCommand() *cobra.Command {
 		Use:   "run SOURCE TABLE",
 		Short: "Load the source's new files into the table",
 		Long: `Load the files of SOURCE that TABLE does not have yet, then exit. SOURCE is a
-folder, one file, or a glob in quotes. TABLE is made if it is not there.
+folder, one file, or a glob in quotes. TABLE is made if it is not there. Each is
+a path, or an s3://, gs://, abfss://, wasbs:// or az:// URL.
 
 It is safe to kill a run, and to start two at once. With --trigger it keeps
 running until SIGINT or SIGTERM, and outlives errors that may pass.
@@ -40,6 +41,7 @@ Exit status:
   3  done, but look: a file was quarantined, a loaded file has changed, or over
      1% of the rows (maxRescuedFraction) were malformed or did not fit`,
 		Example: `  alluvia run landing/ tables/orders
+  alluvia run s3://landing/orders s3://lake/orders -o cloudFiles.cleanSource=DELETE
   alluvia run 'landing/2026-*' tables/orders --exclude '*.bak' --trigger 30s
   alluvia run exports/ tables/sales --format csv -o sep=';' -o timeZone=Europe/Berlin
   alluvia run landing/ tables/orders -o cloudFiles.schemaHints='zip STRING' --json`,
@@ -67,19 +69,12 @@ func (f runFlags) options(cmd *cobra.Command) (options.Set, error) {
 			pairs = append(pairs, spec.Name+"="+value)
 		}
 	}
-	set, warnings, err := options.Parse(pairs)
-	if err != nil {
-		return nil, options.Usagef("%w", err)
-	}
-	for _, warning := range warnings {
-		say(os.Stderr, "warning: %s", warning)
-	}
-	return set, nil
+	return parseOptions(pairs)
 }
 
 func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	ctx := cmd.Context()
-	c := stream.Config{Name: f.stream, CacheDir: cmp.Or(f.cacheDir, defaultCacheDir()), Open: storage.Open}
+	c := stream.Config{Name: f.stream, CacheDir: cmp.Or(f.cacheDir, defaultCacheDir())}
 	if c.Options, err = f.options(cmd); err != nil {
 		return err
 	}
@@ -88,10 +83,12 @@ func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	if continuous && err != nil {
 		return options.Usagef("--trigger %s: %w", f.trigger, err)
 	}
-	if c.Table, err = openStore(table); err != nil {
+	open := stores{ctx, c.Options}
+	c.Open, c.OpenArchive, f.remote = open.opener(options.Checkpoint), open.opener(options.Source), cloud.Names(source)
+	if c.Table, err = open.opener(options.Table)(table); err != nil {
 		return err
 	}
-	if c.Source, err = discovery.Open(ctx, source); err != nil {
+	if c.Source, err = open.source(source); err != nil {
 		return err
 	}
 	bar := newProgressBar(os.Stderr)
@@ -108,8 +105,8 @@ func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	defer bar.watch(&s.Progress)()
 	if continuous {
 		return s.Run(ctx, interval, func(summary stream.Summary) {
-			if summary.Batches > 0 {
-				bar.above(func() { _ = f.report(summary, table) }) // a closed pipe ends the process by itself
+			if summary.Committed() {
+				bar.above(func() { _ = f.report(summary, c.Table, table) }) // a closed pipe ends the process by itself
 			}
 		})
 	}
@@ -118,8 +115,8 @@ func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 
 func (f runFlags) drain(ctx context.Context, s *stream.Stream, bar *progressBar, table string) error {
 	summary, err := s.Drain(ctx)
-	if err == nil || summary.Batches > 0 {
-		bar.above(func() { err = errors.Join(err, f.report(summary, table)) })
+	if err == nil || summary.Committed() {
+		bar.above(func() { err = errors.Join(err, f.report(summary, s.Table, table)) })
 	}
 	if err == nil && summary.NeedsLook() {
 		return exitStatus(exitLook)
@@ -127,11 +124,14 @@ func (f runFlags) drain(ctx context.Context, s *stream.Stream, bar *progressBar,
 	return err
 }
 
-func (f runFlags) report(summary stream.Summary, table string) error {
+func (f runFlags) report(summary stream.Summary, store storage.Store, table string) error {
+	if cloud.Names(table) {
+		table = store.Location("") // without any SAS token
+	}
 	if f.json {
 		return printJSON(os.Stdout, summary)
 	}
-	printSummary(os.Stdout, summary, table)
+	printSummary(os.Stdout, summary, table, f.remote)
 	return nil
 }
 

@@ -13,7 +13,7 @@ import (
 // maxNames is how many columns a line of the summary names.
 const maxNames = 12
 
-func printSummary(w io.Writer, s stream.Summary, table string) {
+func printSummary(w io.Writer, s stream.Summary, table string, remote bool) {
 	version := "There is no table yet."
 	if s.TableVersion != nil {
 		version = fmt.Sprintf("The table is at version %d.", *s.TableVersion)
@@ -21,7 +21,7 @@ func printSummary(w io.Writer, s stream.Summary, table string) {
 	switch {
 	case s.FilesLoaded > 0:
 		say(w, "Loaded %s (%s, %s) in %.1f s. %s", count(s.FilesLoaded, "file"), size(s.BytesLoaded), count(s.RowsWritten, "row"), s.Seconds, version)
-	case s.Batches > 0:
+	case s.Committed():
 		say(w, "Loaded no files. %s", version)
 	default:
 		say(w, "Nothing new. %s", version)
@@ -34,8 +34,14 @@ func printSummary(w io.Writer, s stream.Summary, table string) {
 	if s.RowsLeftOut > 0 {
 		say(w, "Left out: %s, empty or repeating a header", count(s.RowsLeftOut, "row"))
 	}
+	if s.FilesArchived > 0 {
+		say(w, "Cleaned from the source: %s", count(s.FilesArchived, "file"))
+	}
 	printRescued(w, s)
 	printUnloaded(w, s, table)
+	if remote || s.ListingSeconds >= 1 {
+		say(w, "Listed %s in full, with %s in %.1f s.", count(s.FilesListed, "file"), count(s.ListingCalls, "call"), s.ListingSeconds)
+	}
 }
 
 func printRescued(w io.Writer, s stream.Summary) {

@@ -14,6 +14,7 @@ const maxFindings = 20
 
 func verifyCommand() *cobra.Command {
 	var asJSON bool
+	var openTable func(string) (*maintain.Table, error)
 	cmd := &cobra.Command{
 		Use:   "verify TABLE",
 		Short: "Check that no row is lost or doubled",
@@ -29,7 +30,7 @@ Exit status:
   alluvia verify tables/orders --json`,
 		Args: positional("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			table, err := openTable(cmd.Context(), args[0])
+			table, err := openTable(args[0])
 			if err != nil {
 				return err
 			}
@@ -47,6 +48,7 @@ Exit status:
 			return err
 		},
 	}
+	openTable = tableFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as one JSON object")
 	return cmd
 }

@@ -78,7 +78,7 @@ func readChain(ctx context.Context, l *ledger.Ledger) (chain *ledger.Chain, err 
 
 // locate returns a file's _source_file.
 func locate(l *ledger.Ledger, p storage.Path) string {
-	if path.IsAbs(string(p)) { // a link led out of the source
+	if path.IsAbs(string(p)) && path.IsAbs(string(l.Head.Source)) { // a link led out of the source
 		return storage.Text(string(p))
 	}
 	return storage.Text(strings.TrimSuffix(string(l.Head.Source), "/") + "/" + string(p))
@@ -114,6 +114,11 @@ func fileStates(ctx context.Context, l *ledger.Ledger, visit func(File) error) e
 		f.CommitTime, f.TableVersion = stamp(time.UnixMicro(e.Times.Committed)), &e.Times.TableVersion
 		f.IngestionState, f.Rows, f.RescuedRows, f.Changed = &e.State, e.Load.Rows, e.Load.Rescued, e.Changed
 		f.LeftOutRows = e.Load.LeftOut
+		if a := e.Archive; a.Time != 0 {
+			if f.ArchiveTime, f.ArchiveMode = stamp(time.UnixMicro(a.Time)), &a.Mode; a.Folder != "" {
+				f.MoveLocation = new(storage.Text(string(a.Folder + "/" + a.Path)))
+			}
+		}
 		return visit(f)
 	})
 	for i, s := range slices.Concat(status.Waiting, status.PassedOver) {

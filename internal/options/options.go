@@ -28,6 +28,8 @@ type Spec struct {
 	Reads bool
 	// Secret keeps the value out of manifests and messages.
 	Secret bool
+	// Store marks an option that a role and a dot in front confine to one store.
+	Store bool
 
 	section string
 	check   func(string) error
@@ -82,6 +84,52 @@ func lookup(key string) *Spec {
 	return nil
 }
 
+// Role is the part that a store plays, as it stands before an option's name.
+type Role = string
+
+// The roles. An option with no role applies to every store.
+const (
+	Source     Role = "source."
+	Table      Role = "table."
+	Checkpoint Role = "checkpoint."
+)
+
+var roles = []Role{Source, Table, Checkpoint}
+
+func cutRole(key string) (Role, string) {
+	for _, role := range roles {
+		if len(key) > len(role) && strings.EqualFold(key[:len(role)], role) {
+			return role, key[len(role):]
+		}
+	}
+	return "", key
+}
+
+// For returns the options as they apply to one store. The checkpoint location
+// takes the table's where it has none of its own.
+func (s Set) For(role Role) Set {
+	out := Set{}
+	if maps.Copy(out, s); role == Checkpoint {
+		out = s.For(Table)
+	}
+	for key, value := range s {
+		if name, ok := strings.CutPrefix(key, role); ok {
+			out[name] = value
+		}
+	}
+	return out
+}
+
+// OnlyStores refuses any option that is not one of a store.
+func (s Set) OnlyStores() error {
+	for key := range s {
+		if _, name := cutRole(key); !lookup(name).Store {
+			return Usagef("option %s has no meaning here: this command takes only the options that reach a store", name)
+		}
+	}
+	return nil
+}
+
 // Parse validates KEY=VALUE pairs. An unknown key is an error, or one of the
 // returned warnings under cloudFiles.validateOptions=false.
 func Parse(pairs []string) (set Set, warnings []string, err error) {
@@ -89,23 +137,26 @@ func Parse(pairs []string) (set Set, warnings []string, err error) {
 	for _, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return nil, nil, fmt.Errorf("option %q has no value: write it as KEY=VALUE", pair)
+			return nil, nil, fmt.Errorf("option %.24q has no value: write it as KEY=VALUE", pair)
 		}
-		spec := lookup(key)
+		role, name := cutRole(key)
+		spec := lookup(name)
 		switch {
-		case spec == nil && isUnsupported(key):
+		case spec != nil && role != "" && !spec.Store:
+			return nil, nil, fmt.Errorf("option %s is not one of a store: leave out the %q in front", spec.Name, role)
+		case spec == nil && isUnsupported(name):
 			return nil, nil, fmt.Errorf("option %s is not supported: leave it out", key)
 		case spec == nil:
-			warnings = append(warnings, fmt.Sprintf("unknown option %q: did you mean %s?", key, nearest(key)))
+			warnings = append(warnings, fmt.Sprintf("unknown option %q: did you mean %s?", key, role+nearest(name)))
 			continue
 		}
 		if err := spec.check(value); err != nil {
 			return nil, nil, fmt.Errorf("option %s=%s: %w", spec.Name, spec.show(value), err)
 		}
-		if old, ok := set[spec.Name]; ok && old != value {
+		if old, ok := set[role+spec.Name]; ok && old != value {
 			return nil, nil, fmt.Errorf("option %s is given twice, as %s and %s: keep one", spec.Name, spec.show(old), spec.show(value))
 		}
-		set[spec.Name] = value
+		set[role+spec.Name] = value
 	}
 	if len(warnings) > 0 && ValidateOptions.Get(set) {
 		return nil, nil, fmt.Errorf("%s", warnings[0])
@@ -115,7 +166,7 @@ func Parse(pairs []string) (set Set, warnings []string, err error) {
 
 func (o *Spec) show(value string) string {
 	if o.Secret {
-		return "(secret)"
+		return hidden
 	}
 	return fmt.Sprintf("%q", value)
 }
@@ -139,16 +190,25 @@ func (s Set) With(o *Spec, value string) Set {
 	return out
 }
 
-// Public returns s without its secrets.
-func (s Set) Public() Set { return s.where(func(o *Spec) bool { return !o.Secret }) }
+const hidden = "(secret)"
+
+// Public returns s with its secrets' values hidden.
+func (s Set) Public() Set {
+	out := Set{}
+	for key, value := range s {
+		if _, name := cutRole(key); lookup(name).Secret {
+			value = hidden
+		}
+		out[key] = value
+	}
+	return out
+}
 
 // Reading returns the options of s that change how a file's content is read.
-func (s Set) Reading() Set { return s.where(func(o *Spec) bool { return o.Reads }) }
-
-func (s Set) where(keep func(*Spec) bool) Set {
+func (s Set) Reading() Set {
 	out := Set{}
 	for _, o := range specs {
-		if value, ok := s[o.Name]; ok && keep(o) {
+		if value, ok := s[o.Name]; ok && o.Reads {
 			out[o.Name] = value
 		}
 	}
@@ -159,17 +219,19 @@ func (s Set) where(keep func(*Spec) bool) Set {
 func (s Set) Changes(old Set) []string {
 	var out []string
 	for _, o := range specs {
-		value := func(s Set) string {
-			if v, ok := s[o.Name]; ok {
-				return o.show(v)
+		for _, role := range append([]Role{""}, roles...) {
+			value := func(s Set) string {
+				if v, ok := s[role+o.Name]; ok {
+					return o.show(v)
+				}
+				if o.Default != "" {
+					return o.show(o.Default)
+				}
+				return "not set"
 			}
-			if o.Default != "" {
-				return o.show(o.Default)
+			if was, is := value(old), value(s); was != is && !o.Secret {
+				out = append(out, fmt.Sprintf("%s is %s, was %s", role+o.Name, is, was))
 			}
-			return "not set"
-		}
-		if was, is := value(old), value(s); was != is && !o.Secret {
-			out = append(out, fmt.Sprintf("%s is %s, was %s", o.Name, is, was))
 		}
 	}
 	return out

@@ -24,7 +24,11 @@ func Page() string {
 	for _, s := range specs {
 		if s.section != section {
 			section = s.section
-			fmt.Fprintf(&b, "\n## %s\n\n| Option | Value | Default | Meaning |\n|---|---|---|---|\n", section)
+			fmt.Fprintf(&b, "\n## %s\n\n", section)
+			if s.Store {
+				b.WriteString("Every command takes these. With `source.`, `table.` or `checkpoint.` in front, one applies to that store only.\n\n")
+			}
+			b.WriteString("| Option | Value | Default | Meaning |\n|---|---|---|---|\n")
 		}
 		name, help, value := "`"+s.Name+"`", s.Help, ""
 		if s.Reads {

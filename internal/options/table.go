@@ -10,10 +10,12 @@ import (
 const (
 	finding  = "Finding files"
 	batching = "Batches and state"
+	cleaning = "Cleaning the source"
 	typing   = "Schema"
 	reading  = "Reading"
 	csv      = "CSV"
 	limits   = "Limits"
+	stores   = "Cloud stores"
 	pasted   = "Accepted from pasted jobs"
 )
 
@@ -66,8 +68,12 @@ var (
 		Help: "End a batch with the file that reaches this many bytes. Without it, a batch is about 1 GiB of text for each core.",
 	})
 	CheckpointLocation = declare(batching, text, Spec{
-		Name: "checkpointLocation",
+		Name: "checkpointLocation", Secret: true, // it may end in a SAS token
 		Help: "Keep the ledger here, in a folder for each stream, and not in the table's `_alluvia` folder. The table remembers it; another location is refused.",
+	})
+	ForceLocalCheckpoint = declare(batching, boolean, Spec{
+		Name: "forceLocalCheckpoint", Default: "false",
+		Help: "Allow a local `checkpointLocation` for a table in the cloud. If that disk is lost, so is the record of what was loaded.",
 	})
 	MaxRescuedFraction = declare(batching, fraction, Spec{
 		Name: "maxRescuedFraction", Default: "0.01",
@@ -76,6 +82,23 @@ var (
 	ValidateOptions = declare(batching, boolean, Spec{
 		Name: "cloudFiles.validateOptions", Default: "true",
 		Help: "With `false`, an unknown option is a warning.",
+	})
+
+	CleanSource = declare(cleaning, oneOf("OFF", "MOVE", "DELETE"), Spec{
+		Name: "cloudFiles.cleanSource", Default: "OFF",
+		Help: "What becomes of a source file once its rows are in the table.",
+	})
+	CleanRetention = declare(cleaning, interval, Spec{
+		Name: "cloudFiles.cleanSource.retentionDuration", Default: "30 days",
+		Help: "How long after its commit a file stays. With `0s` the run that loads it also cleans it.",
+	})
+	MoveDestination = declare(cleaning, text, Spec{
+		Name: "cloudFiles.cleanSource.moveDestination", Secret: true,
+		Help: "Where `MOVE` puts files, under their relative paths. It is reached with the source's credentials.",
+	})
+	IgnoreStreams = declare(cleaning, list, Spec{
+		Name: "cloudFiles.cleanSource.ignoreStreams",
+		Help: "Names of other streams that read the same files, and are retired or may go without them.",
 	})
 
 	Schema = declare(typing, text, Spec{
@@ -164,8 +187,38 @@ var (
 		Help: "The most fields in the table, nested ones included. A file that alone brings more is quarantined. Once the table is full, new fields are rescued.",
 	})
 
+	Endpoint = declare(stores, text, Spec{
+		Name: "endpoint", Store: true,
+		Help: "The service's URL, for an S3-compatible store, a private endpoint or an emulator.",
+	})
+	KMSKey = declare(stores, text, Spec{
+		Name: "kmsKey", Store: true,
+		Help: "Encrypt what is written with this key: a KMS key's id or ARN on S3, its resource name on GCS, an encryption scope on Azure.",
+	})
+	StallTimeout = declare(stores, interval, Spec{
+		Name: "stallTimeout", Default: "30s", Store: true,
+		Help: "Give up on a connection that moves no bytes for this long, and try again.",
+	})
+	Region           = credential("region", false, "S3: the bucket's region. The default is the SDK's, or else the bucket is asked.")
+	AWSAccessKey     = credential("awsAccessKey", true, "S3: an access key, in place of the SDK's chain.")
+	AWSSecretKey     = credential("awsSecretKey", true, "S3: its secret.")
+	AWSProfile       = credential("awsProfile", false, "S3: a profile of the shared configuration.")
+	RoleARN          = credential("roleArn", false, "S3: a role to assume.")
+	RoleExternalID   = credential("roleExternalId", true, "S3: the external id that the role asks for.")
+	RoleSessionName  = credential("roleSessionName", false, "S3: the name of the role's session.")
+	STSEndpoint      = credential("stsEndpoint", false, "S3: where to assume the role.")
+	ConnectionString = credential("connectionString", true, "Azure: a connection string with an account key or a SAS.")
+	TenantID         = credential("tenantId", false, "Azure: a service principal's tenant.")
+	ClientID         = credential("clientId", false, "Azure: its application id.")
+	ClientSecret     = credential("clientSecret", true, "Azure: its secret.")
+	ClientEmail      = credential("clientEmail", false, "GCS: a service account's address.")
+	Client           = credential("client", false, "GCS: its client id.")
+	PrivateKey       = credential("privateKey", true, "GCS: its private key, in PEM.")
+	PrivateKeyID     = credential("privateKeyId", true, "GCS: that key's id.")
+	ProjectID        = credential("projectId", false, "GCS: its project.")
+
 	SchemaLocation = declare(pasted, text, Spec{
-		Name: "cloudFiles.schemaLocation",
+		Name: "cloudFiles.schemaLocation", Secret: true,
 		Help: "Not needed: the schema lives in the table. The run says so once.",
 	})
 	MaxFileAge = declare(pasted, interval, Spec{
@@ -178,14 +231,18 @@ var (
 	_ = always("cloudFiles.useStrictGlobber", "true", "Globs are strict.")
 	_ = always("cloudFiles.useNotifications", "false", "Files are found by listing.")
 	_ = always("cloudFiles.useIncrementalListing", "false", "Every listing is a full one.")
-	_ = always("cloudFiles.cleanSource", "OFF", "Source files are left alone.")
+	_ = always("cloudFiles.cleanSource.waitForCompletion", "true", "A run ends only when its cleaning has.")
 	_ = always("mode", "PERMISSIVE", "A malformed record is a row of NULLs with its text rescued.")
 	_ = always("rescuedDataColumn", "_rescued_data", "Every table has this column.")
 )
 
+func credential(name string, secret bool, help string) Option[string] {
+	return declare(stores, text, Spec{Name: "cloudFiles." + name, Store: true, Secret: secret, Help: help})
+}
+
 // always declares an option of which one value describes what Alluvia does.
 // Its other values are refused.
-func always(name, value, help string) *Spec { //nolint:unparam // a declaration needs a value
+func always(name, value, help string) *Spec {
 	return declare(pasted, oneOf(value), Spec{Name: name, Default: value, Help: help}).Spec
 }
 
@@ -202,14 +259,10 @@ var unsupported = strings.Fields(`
 	maxNumLen maxStringLen metadataColumns nanValue negativeInf parserCaseSensitive positiveInf preferDate
 	prefersDecimal primitivesAsString readerCaseSensitive rowTag rowValidationXSDPath samplingRatio
 	singleVariantColumn timestampFormat timestampNTZFormat unescapedQuoteHandling valueTag wholeText
-	cloudFiles.awsAccessKey cloudFiles.awsSecretKey cloudFiles.backfillInterval cloudFiles.cleanSource.*
-	cloudFiles.client cloudFiles.clientEmail cloudFiles.clientId cloudFiles.clientSecret
-	cloudFiles.connectionString cloudFiles.fetchParallelism cloudFiles.listOnStart cloudFiles.pathRewrites
-	cloudFiles.privateKey cloudFiles.privateKeyId cloudFiles.projectId cloudFiles.queueName
-	cloudFiles.queueUrl cloudFiles.region cloudFiles.resourceGroup cloudFiles.resourceTag.*
-	cloudFiles.restrictNotificationSetupToSameAWSAccountId cloudFiles.roleArn cloudFiles.roleExternalId
-	cloudFiles.roleSessionName cloudFiles.stsEndpoint cloudFiles.subscription cloudFiles.subscriptionId
-	cloudFiles.tenantId cloudFiles.useManagedFileEvents`)
+	cloudFiles.backfillInterval cloudFiles.fetchParallelism cloudFiles.listOnStart cloudFiles.pathRewrites
+	cloudFiles.queueName cloudFiles.queueUrl cloudFiles.resourceGroup cloudFiles.resourceTag.*
+	cloudFiles.restrictNotificationSetupToSameAWSAccountId cloudFiles.subscription cloudFiles.subscriptionId
+	cloudFiles.useManagedFileEvents`)
 
 func isUnsupported(key string) bool {
 	return slices.ContainsFunc(unsupported, func(name string) bool {

@@ -101,11 +101,7 @@ func (w *watched) ReadAt(p []byte, offset int64) (int, error) {
 
 // Open reads the footer of an object of a known size.
 func Open(ctx context.Context, store storage.Store, path string, size int64) (*File, error) {
-	source, err := storage.ReaderAt(ctx, store, path, size)
-	if err != nil {
-		return nil, err
-	}
-	f := &File{location: store.Location(path), source: watched{ReaderAt: source}}
+	f := &File{location: store.Location(path), source: watched{ReaderAt: storage.ReaderAt(ctx, store, path, size)}}
 	return f, f.Guard(func() (err error) {
 		f.File, err = parquet.OpenFile(&f.source, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
 			parquet.ReadBufferSize(int(min(max(size/16, 4<<10), 256<<10))))

@@ -60,7 +60,7 @@ func LocalPath(location string) (string, error) {
 	case m == nil:
 		return location, nil
 	case !strings.EqualFold(m[1], "file"):
-		return "", fmt.Errorf("%s: locations are not supported: give a local path or a file:// URL", m[1])
+		return "", fmt.Errorf("%s: locations are not supported: give a path, or a file://, s3://, gs://, abfss://, wasbs:// or az:// URL", m[1])
 	}
 	// Not url.Parse: ? and # are part of a glob or a name here.
 	path := location[len("file:"):]
@@ -138,7 +138,7 @@ func (l *Local) Stat(_ context.Context, path string) (Object, error) {
 
 // Open implements Store. A pinned file that another process is known to have
 // open for writing is ErrBusy.
-func (l *Local) Open(ctx context.Context, path string, offset int64, pin Version) (io.ReadCloser, error) {
+func (l *Local) Open(ctx context.Context, path string, part Range, pin Version) (io.ReadCloser, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -147,12 +147,15 @@ func (l *Local) Open(ctx context.Context, path string, offset int64, pin Version
 	if err != nil {
 		return nil, advise(err)
 	}
-	r := &localReader{f, pin}
+	r := &localReader{f, f, pin}
+	if part.Length > 0 {
+		r.Reader = io.LimitReader(f, part.Length)
+	}
 	if err = r.checkPin(); err == nil && pin != (Version{}) && hasWriter(f) {
 		err = fmt.Errorf("%s: %w", f.Name(), ErrBusy)
 	}
-	if err == nil && offset > 0 {
-		_, err = f.Seek(offset, io.SeekStart)
+	if err == nil && part.Offset > 0 {
+		_, err = f.Seek(part.Offset, io.SeekStart)
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
@@ -161,11 +164,10 @@ func (l *Local) Open(ctx context.Context, path string, offset int64, pin Version
 }
 
 type localReader struct {
+	io.Reader
 	file *os.File
 	pin  Version
 }
-
-func (r *localReader) Read(p []byte) (int, error) { return r.file.Read(p) }
 
 func (r *localReader) Close() error { return errors.Join(r.checkPin(), r.file.Close()) }
 

@@ -32,6 +32,9 @@ type walk struct {
 }
 
 func (w *walk) folder(dir, resolved string) error {
+	if w.query.Called != nil {
+		w.query.Called()
+	}
 	names, err := readNames(resolved)
 	if errors.Is(err, fs.ErrNotExist) && len(w.trail) > 0 {
 		return nil // removed since its parent was read

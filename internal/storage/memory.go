@@ -125,16 +125,12 @@ func (m *Memory) List(ctx context.Context, q Query, visit func(Object) error) er
 	if err != nil {
 		found = found[:len(found)/2]
 	}
-	entered := map[string]bool{q.Folder: true, ".": true}
-	var enter func(dir string) bool
-	enter = func(dir string) bool {
-		if _, asked := entered[dir]; !asked {
-			entered[dir] = enter(path.Dir(dir)) && q.Enter(Object{Path: dir, Kind: Folder})
-		}
-		return entered[dir]
+	if q.Called != nil {
+		q.Called()
 	}
+	gate := Gate{Query: q}
 	for _, o := range found {
-		if o.Path > q.After && (q.Enter == nil || enter(path.Dir(o.Path))) {
+		if gate.Admits(o.Path) {
 			if err := visit(o); err != nil {
 				return err
 			}
@@ -143,16 +139,21 @@ func (m *Memory) List(ctx context.Context, q Query, visit func(Object) error) er
 	return err
 }
 
+func (m *Memory) find(p string, pin Version) (memoryObject, error) {
+	switch o, ok := m.objects[m.key(p)]; {
+	case !ok:
+		return o, ErrNotExist
+	case pin != (Version{}) && pin != o.version:
+		return memoryObject{}, ErrChanged
+	default:
+		return o, nil
+	}
+}
+
 func (m *Memory) get(ctx context.Context, fault Fault, p string, pin Version) (o memoryObject, err error) {
-	err = m.do(ctx, min(fault, After), p, func() error {
-		var ok bool
-		if o, ok = m.objects[m.key(p)]; !ok {
-			return ErrNotExist
-		}
-		if pin != (Version{}) && pin != o.version {
-			return ErrChanged
-		}
-		return nil
+	err = m.do(ctx, min(fault, After), p, func() (err error) {
+		o, err = m.find(p, pin)
+		return err
 	})
 	return o, err
 }
@@ -164,10 +165,13 @@ func (m *Memory) Stat(ctx context.Context, p string) (Object, error) {
 }
 
 // Open implements Store.
-func (m *Memory) Open(ctx context.Context, p string, offset int64, pin Version) (io.ReadCloser, error) {
+func (m *Memory) Open(ctx context.Context, p string, r Range, pin Version) (io.ReadCloser, error) {
 	fault := m.next("open", p)
 	o, err := m.get(ctx, fault, p, pin)
-	data := o.data[min(offset, int64(len(o.data))):]
+	data := o.data[min(r.Offset, int64(len(o.data))):]
+	if r.Length > 0 {
+		data = data[:min(r.Length, int64(len(data)))]
+	}
 	if fault == After {
 		return io.NopCloser(io.MultiReader(bytes.NewReader(data[:len(data)/2]), brokenReader{err})), nil
 	}
@@ -224,5 +228,16 @@ func (m *Memory) Delete(ctx context.Context, p string) error {
 	return m.do(ctx, m.next("delete", p), p, func() error {
 		delete(m.objects, m.key(p))
 		return nil
+	})
+}
+
+// DeleteVersion implements Store.
+func (m *Memory) DeleteVersion(ctx context.Context, p string, v Version) error {
+	return m.do(ctx, m.next("delete", p), p, func() error {
+		_, err := m.find(p, v)
+		if err == nil {
+			delete(m.objects, m.key(p))
+		}
+		return err
 	})
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"sync"
 )
 
 // Read returns a whole object.
 func Read(ctx context.Context, s Store, path string) ([]byte, error) {
-	r, err := s.Open(ctx, path, 0, Version{})
+	r, err := s.Open(ctx, path, Range{}, Version{})
 	if err != nil {
 		return nil, err
 	}
@@ -55,33 +57,86 @@ func ListFiles(ctx context.Context, s Store, folder, after string) ([]Object, er
 	return files, err
 }
 
-// wholeRead is the size up to which one read beats a read for each range.
-const wholeRead = 4 << 20
+// Copy creates an object with one version of another, if its path is free. It
+// returns the version that the original has afterwards.
+func Copy(ctx context.Context, from Store, path string, v Version, to Store, toPath string) (Version, error) {
+	source, ok := from.(*Local)
+	if target, both := to.(*Local); ok && both {
+		if linked, err := source.link(ctx, path, v, target.Location(toPath)); !errors.Is(err, errNoLink) {
+			return linked, err
+		}
+	}
+	r, err := from.Open(ctx, path, Range{}, v)
+	if err != nil {
+		return v, err
+	}
+	opened := false
+	err = Write(ctx, to, toPath, func(w io.Writer) error {
+		opened = true
+		_, err := io.Copy(w, r)
+		return errors.Join(err, r.Close())
+	})
+	if !opened {
+		_ = r.Close() // nothing was read
+	}
+	return v, err
+}
+
+// Random access reads blocks of this size, and keeps this many: about one for
+// each column of a Parquet file that is being read.
+const (
+	blockSize  = 2 << 20
+	blockCount = 32
+)
 
 // ReaderAt gives random access to an immutable object of a known size.
-func ReaderAt(ctx context.Context, s Store, path string, size int64) (io.ReaderAt, error) {
-	if size > wholeRead {
-		return rangeReader{ctx, s, path}, nil
-	}
-	data, err := Read(ctx, s, path)
-	return bytes.NewReader(data), err
+func ReaderAt(ctx context.Context, s Store, path string, size int64) io.ReaderAt {
+	return &blockReader{size: size, read: func(r Range) ([]byte, error) { return ReadRange(ctx, s, path, r, Version{}) }}
 }
 
-type rangeReader struct {
-	ctx   context.Context
-	store Store
-	path  string
-}
-
-func (r rangeReader) ReadAt(p []byte, offset int64) (int, error) {
-	in, err := r.store.Open(r.ctx, r.path, offset, Version{})
+// ReadRange returns a range of an object, or less where the object ends. Length must be set.
+func ReadRange(ctx context.Context, s Store, path string, r Range, pin Version) ([]byte, error) {
+	in, err := s.Open(ctx, path, r, pin)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	defer in.Close()
-	n, err := io.ReadFull(in, p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = io.EOF
+	data := bytes.NewBuffer(make([]byte, 0, r.Length+bytes.MinRead))
+	_, err = data.ReadFrom(in)
+	return data.Bytes(), errors.Join(err, in.Close())
+}
+
+type blockReader struct {
+	size   int64
+	read   func(Range) ([]byte, error)
+	mu     sync.Mutex
+	blocks []block // the last used is last
+}
+
+type block struct {
+	offset int64
+	data   []byte
+}
+
+func (r *blockReader) ReadAt(p []byte, offset int64) (n int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for n < len(p) {
+		at := offset + int64(n)
+		if at < 0 || at >= r.size {
+			return n, io.EOF
+		}
+		b := block{offset: at - at%blockSize}
+		if i := slices.IndexFunc(r.blocks, func(kept block) bool { return kept.offset == b.offset }); i >= 0 {
+			b = r.blocks[i]
+			r.blocks = slices.Delete(r.blocks, i, i+1)
+		} else if b.data, err = r.read(Range{b.offset, min(blockSize, r.size-b.offset)}); err != nil {
+			return n, err
+		}
+		r.blocks = append(slices.Delete(r.blocks, 0, max(len(r.blocks)+1-blockCount, 0)), b)
+		if at-b.offset >= int64(len(b.data)) {
+			return n, io.EOF
+		}
+		n += copy(p[n:], b.data[at-b.offset:])
 	}
-	return n, err
+	return n, nil
 }

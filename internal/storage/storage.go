@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -22,6 +23,10 @@ var (
 	ErrChanged = errors.New("changed while it was being read")
 	// ErrBusy says that another process has the file open for writing.
 	ErrBusy = errors.New("open for writing in another process")
+	// ErrCold says that an object cannot be read until someone restores it.
+	ErrCold = errors.New("in an archive tier; it loads once it is restored")
+	// ErrUnsafe says that a store does not keep a promise that commits rest on.
+	ErrUnsafe = errors.New("it cannot hold a table or a ledger")
 )
 
 // Store holds objects under a root. Paths are relative to that root, with
@@ -39,16 +44,30 @@ type Store interface {
 	List(ctx context.Context, q Query, visit func(Object) error) error
 	// Stat describes an object exactly as List does.
 	Stat(ctx context.Context, path string) (Object, error)
-	// Open reads an object from an offset. With a non-zero pin, Open, Read or
-	// Close fails with ErrChanged unless all bytes read were of that version.
-	Open(ctx context.Context, path string, offset int64, pin Version) (io.ReadCloser, error)
+	// Open reads a range of an object. With a non-zero pin, Open, Read or Close
+	// fails with ErrChanged unless all bytes read were of that version.
+	Open(ctx context.Context, path string, r Range, pin Version) (io.ReadCloser, error)
 	// Create starts an object that appears, whole, when its Writer commits.
 	Create(ctx context.Context, path string) (Writer, error)
 	// Replace writes a small object whole, over any that is there.
 	Replace(ctx context.Context, path string, data []byte) error
 	// Delete removes an object. One that is not there is no error.
 	Delete(ctx context.Context, path string) error
+	// DeleteVersion removes an object only if it is at this version. Otherwise it
+	// fails with ErrChanged or ErrNotExist.
+	DeleteVersion(ctx context.Context, path string, v Version) error
 }
+
+// Remote is a Store across a network, where a request takes long and many can
+// be under way at once.
+type Remote interface {
+	Store
+	// Sub returns the store whose root is a folder of this one.
+	Sub(folder string) Remote
+}
+
+// Range is a part of an object. A Length of 0 reaches to the end.
+type Range struct{ Offset, Length int64 }
 
 // Writer is an object in the making.
 type Writer interface {
@@ -58,16 +77,6 @@ type Writer interface {
 	Commit() error
 	// Abort discards the object. After Commit it does nothing.
 	Abort()
-}
-
-// Query narrows a listing.
-type Query struct {
-	Folder string
-	// After leaves out the paths that sort at or before it.
-	After string
-	// Enter, if set, is asked once about each folder below Folder. Nothing
-	// under a folder that it declines is listed.
-	Enter func(folder Object) bool
 }
 
 // Kind tells files from the other things that a local folder can hold.
@@ -115,8 +124,8 @@ func TimeOf(t time.Time) Time { return Time{t.Unix(), int32(t.Nanosecond())} }
 // Time returns t in UTC.
 func (t Time) Time() time.Time { return time.Unix(t.Seconds, int64(t.Nanos)).UTC() }
 
-// Open returns the store whose root is at a location.
-func Open(location string) (Store, error) {
+// OpenLocal returns the store whose root is at a path or a file: URL.
+func OpenLocal(location string) (Store, error) {
 	path, err := LocalPath(location)
 	if err != nil {
 		return nil, err
@@ -161,4 +170,14 @@ func escape(s string, percent bool) string {
 		s = s[n:]
 	}
 	return b.String()
+}
+
+var secrets = regexp.MustCompile(`(?i)([?&;](?:sig|X-Amz-Signature|X-Amz-Security-Token|X-Goog-Signature|upload_id)=|AccountKey=|\bs3[an]?://[^/:@\s]+:)[^&;@\s"']+`)
+
+// Redact takes the signatures and keys out of text that may hold URLs.
+func Redact(text string) string {
+	if !strings.Contains(text, "://") && !strings.Contains(text, "AccountKey=") {
+		return text
+	}
+	return secrets.ReplaceAllString(text, "${1}REDACTED")
 }

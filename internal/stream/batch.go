@@ -33,9 +33,7 @@ func byPath(a, b *item) int { return cmp.Compare(a.Path, b.Path) }
 // load deals with one batch. After delta.ErrConflict it may be called again with
 // the same files: it judges them afresh, and has counted nothing.
 func (p *pass) load(ctx context.Context, files []discovery.File) error {
-	m := &ledger.Manifest{
-		Memory: p.memory(), Options: p.Options.Public(), DiscoveredAt: p.started.UTC(), IngestedAt: p.ingestionTime(),
-	}
+	m := p.newManifest()
 	items, err := p.examine(ctx, files, m.Starting)
 	if err != nil {
 		return err
@@ -65,11 +63,7 @@ func (p *pass) load(ctx context.Context, files []discovery.File) error {
 	p.summary.Batches++
 	p.count(items, out)
 	p.describe(out)
-	if err := p.index.Sync(context.WithoutCancel(ctx), p.ledger); err != nil {
-		return err
-	}
-	p.tidy(ctx)
-	return nil
+	return p.afterCommit(ctx)
 }
 
 // examine judges the files, in the order of their paths, and settles which of
@@ -94,7 +88,7 @@ func (p *pass) examine(ctx context.Context, files []discovery.File, starting boo
 	}
 	slices.SortFunc(items, byPath)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(p.Workers)
+	group.SetLimit(p.fanOut())
 	for _, it := range items {
 		if it.verdict == compare {
 			group.Go(func() error { return p.compare(ctx, it) })
@@ -143,6 +137,9 @@ func (p *pass) record(it *item) error {
 	}
 	old, o := it.entry, it.outcome
 	it.entry, it.news = ledger.Entry{Path: it.Path, Version: it.Version, Reason: o.Reason, Load: old.Load}, true
+	if o.Status == task.Corrupt { // a file that has come back is new until it loads
+		it.entry.Archive = old.Archive
+	}
 	var ignore options.Option[bool]
 	switch o.Status {
 	case task.Corrupt:

@@ -14,10 +14,10 @@ var corpus = flag.String("corpus", "../../testdata/landing", "the source that Be
 // BenchmarkLoad is a first load into a new local table, for taking profiles.
 func BenchmarkLoad(b *testing.B) {
 	w := newWorld(b)
-	source, err := discovery.Open(ctx, *corpus)
+	source, err := discovery.OpenLocal(ctx, *corpus)
 	w.check(err)
 	for b.Loop() {
-		table, err := storage.Open(b.TempDir())
+		table, err := storage.OpenLocal(b.TempDir())
 		w.check(err)
 		s, err := Open(Config{Source: source, Table: table, Name: "default", CacheDir: b.TempDir()})
 		w.check(err)

@@ -3,9 +3,7 @@ package stream
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -123,12 +121,8 @@ func (p *pass) sniff(ctx context.Context) (string, error) {
 }
 
 // readHead returns the start of a file, or nothing if it is not there to be read.
-func (p *pass) readHead(ctx context.Context, f discovery.File, size int64) (head []byte, err error) {
-	r, err := p.Source.Store.Open(ctx, string(f.Path), 0, storage.Version{})
-	if err == nil {
-		head, err = io.ReadAll(io.LimitReader(r, size))
-		err = errors.Join(err, r.Close())
-	}
+func (p *pass) readHead(ctx context.Context, f discovery.File, size int64) ([]byte, error) {
+	head, err := storage.ReadRange(ctx, p.Source.Store, string(f.Path), storage.Range{Length: min(size, f.Size)}, f.Version)
 	_, err = task.OutcomeOf(err)
 	return head, err
 }

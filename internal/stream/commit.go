@@ -14,14 +14,30 @@ import (
 	"github.com/alluvia-dev/alluvia/sink"
 )
 
-// ingestionTime returns a new batch's _ingested_at, which is after its parent's
+// newManifest starts a child of the head. Its _ingested_at is after its parent's
 // even if the clock says otherwise.
-func (p *pass) ingestionTime() time.Time {
-	t := p.now().UTC().Truncate(time.Microsecond)
-	if head := p.ledger.Head; head != nil && !t.After(head.IngestedAt) {
-		return head.IngestedAt.Add(time.Microsecond)
+func (p *pass) newManifest() *ledger.Manifest {
+	m := &ledger.Manifest{
+		Memory: p.memory(), Options: p.Options.Public(), DiscoveredAt: p.started.UTC(), IngestedAt: p.now().UTC().Truncate(time.Microsecond),
 	}
-	return t
+	m.SourceFile, m.SourceGlob = storage.Path(p.Source.File), storage.Path(p.Source.Glob)
+	if head := p.ledger.Head; head != nil && !m.IngestedAt.After(head.IngestedAt) {
+		m.IngestedAt = head.IngestedAt.Add(time.Microsecond)
+	}
+	return m
+}
+
+// persist calls step until it meets no conflict. A conflict means that another
+// writer has got on, so this loop is never idle.
+func (p *pass) persist(ctx context.Context, step func() error) error {
+	for {
+		if err := step(); !errors.Is(err, delta.ErrConflict) {
+			return err
+		}
+		if err := p.sync(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 // commit makes m the head and adds the batch's rows, or does neither. The data
@@ -83,6 +99,15 @@ func (p *pass) checkFiles(ctx context.Context, out *output) error {
 		}
 	}
 	return nil
+}
+
+// afterCommit brings the index to the new head, and tidies up.
+func (p *pass) afterCommit(ctx context.Context) error {
+	err := p.index.Sync(context.WithoutCancel(ctx), p.ledger)
+	if err == nil {
+		p.tidy(ctx)
+	}
+	return err
 }
 
 // tidy keeps the log and the ledger quick to read. A failure here costs no data,

@@ -136,7 +136,12 @@ func (s *simulation) arrive() {
 	if s.random.IntN(4) == 0 {
 		content = strings.Replace(content, "}", fmt.Sprintf(`,"c%d":1}`, s.random.IntN(3)), 1)
 	}
-	s.put(fmt.Sprintf("%02d-%d.json", s.random.IntN(100), s.last), content)
+	name := fmt.Sprintf("%02d-%d.json", s.random.IntN(100), s.last)
+	// A path that cleanSource has freed comes back.
+	if _, err := s.mem.Stat(ctx, "in/nightly.json"); err != nil {
+		name = "nightly.json"
+	}
+	s.put(name, content)
 	s.last += 2
 }
 
@@ -182,11 +187,12 @@ func (s *simulation) run() error {
 	}
 	s.arrive()
 	s.arrive()
+	cleaning := [][]string{moving, deleting, nil, nil, nil, nil}[s.random.IntN(6)]
 	var writers errgroup.Group
 	var live []int
 	for i := range 2 {
 		s.asks[i], s.answers[i] = make(chan bool), make(chan storage.Fault)
-		cache, pairs := fmt.Sprintf("%s/%d", s.cache, i), []string{fmt.Sprintf("maxFilesPerTrigger=%d", 1+s.random.IntN(2))}
+		cache, pairs := fmt.Sprintf("%s/%d", s.cache, i), append([]string{fmt.Sprintf("maxFilesPerTrigger=%d", 1+s.random.IntN(2))}, cleaning...)
 		writers.Go(func() error { return s.writer(i, cache, pairs) })
 		if <-s.asks[i] {
 			live = append(live, i)
@@ -216,8 +222,11 @@ func (s *simulation) run() error {
 		return err
 	}
 	s.cache += "/0"
-	_, err := s.tryWith(s.before("create", "_delta_log", s.mem.Land))
+	summary, err := s.tryWith(s.before("create", "_delta_log", s.mem.Land), cleaning...)
 	s.mem.Land()
+	if moved := len(s.list("in/done")); summary.NeedsLook() || slices.Equal(cleaning, moving) && moved != s.last/2 {
+		err = errors.Join(err, fmt.Errorf("%d files were moved: %+v", moved, summary))
+	}
 	return errors.Join(err, audit(s.mem, s.last))
 }
 

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,13 +14,14 @@ import (
 
 // list fills the backlog with the files that need work. That fixes the pass's end.
 func (p *pass) list(ctx context.Context, patient bool) error {
-	filter, memory := p.filter, p.memory()
+	filter, memory, started := p.filter, p.memory(), p.now()
 	filter.Own = p.ownFolders()
 	p.settler.NextListing()
 	var unsettled []discovery.File
-	err := p.Source.List(ctx, filter, func(f discovery.File) error {
+	calls, err := p.Source.List(ctx, filter, func(f discovery.File) error {
 		p.summary.FilesListed++
 		e, err := p.index.Get(f.Path)
+		err = cmp.Or(err, p.cleaner.checkShared(f))
 		switch v := p.judge(f, e); {
 		case err != nil:
 			return err
@@ -27,6 +29,7 @@ func (p *pass) list(ctx context.Context, patient bool) error {
 			p.passOver(storage.Object{Path: f.Name(), Version: f.Version}, discovery.Empty)
 		case v == leave:
 			p.summary.leave(e)
+			return p.cleaner.consider(f)
 		case !memory.Starting && p.settler.Left(f, p.now()) > 0:
 			unsettled = append(unsettled, f)
 		default:
@@ -34,7 +37,7 @@ func (p *pass) list(ctx context.Context, patient bool) error {
 		}
 		return nil
 	}, p.passOver)
-	p.summary.ListingSeconds = seconds(p.now().Sub(p.started))
+	p.summary.ListingCalls, p.summary.ListingSeconds = calls, seconds(p.now().Sub(started))
 	if err != nil {
 		return err
 	}
@@ -100,7 +103,9 @@ func (p *pass) wait(f discovery.File, reason string) {
 }
 
 func (p *pass) passOver(o storage.Object, reason discovery.Reason) {
-	p.summary.PassedOver[reason]++
+	if p.summary.PassedOver[reason]++; reason == discovery.SecondPath && p.cleaner.on() {
+		p.cleaner.linked[storage.Path(o.Target)] = true
+	}
 	if o.Kind == storage.Folder {
 		o.Path, o.Version = o.Path+"/", storage.Version{}
 	}

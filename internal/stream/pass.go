@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/alluvia-dev/alluvia/discovery"
-	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
 	"github.com/alluvia-dev/alluvia/schema"
 )
@@ -22,6 +22,7 @@ type pass struct {
 	backlog  discovery.Backlog
 	readWith string // see ledger.Entry
 	seen     ledger.Status
+	cleaner  cleaner
 
 	// For the stream's first rows.
 	census      census
@@ -37,8 +38,9 @@ func (s *Stream) drain(ctx context.Context, patient bool) (Summary, error) {
 		Stream: s, started: s.now(), summary: newSummary(s.Options), backlog: discovery.Backlog{Folder: s.CacheDir},
 		readWith: readWith(s.Options), census: newCensus(s.Options),
 	}
+	p.cleaner = cleaner{pass: p, due: discovery.Backlog{Folder: s.CacheDir}, linked: map[storage.Path]bool{}}
 	defer s.Progress.start()()
-	err := errors.Join(p.run(ctx, patient), p.backlog.Close())
+	err := errors.Join(p.run(ctx, patient), p.backlog.Close(), p.cleaner.due.Close())
 	if snapshot := s.ledger.Snapshot; snapshot != nil && snapshot.Exists() {
 		p.summary.TableVersion = &snapshot.Version
 	}
@@ -53,6 +55,9 @@ func (p *pass) run(ctx context.Context, patient bool) error {
 	if err := p.greet(ctx); err != nil {
 		return err
 	}
+	if err := p.cleaner.start(ctx); err != nil {
+		return err
+	}
 	if err := p.list(ctx, patient); err != nil {
 		return err
 	}
@@ -61,14 +66,13 @@ func (p *pass) run(ctx context.Context, patient bool) error {
 		if err != nil {
 			return err
 		}
-		// A conflict means that another writer got on, so this loop is not idle.
-		for err = p.load(ctx, files); errors.Is(err, delta.ErrConflict); err = p.load(ctx, files) {
-			if err := p.sync(ctx); err != nil {
+		if err := p.persist(ctx, func() error { return p.load(ctx, files) }); err != nil {
+			return err
+		}
+		for _, f := range files {
+			if err := p.cleaner.consider(f); err != nil {
 				return err
 			}
-		}
-		if err != nil {
-			return err
 		}
 		p.Progress.finish(files)
 		if p.backlog.Len() > 0 {
@@ -77,8 +81,10 @@ func (p *pass) run(ctx context.Context, patient bool) error {
 			}
 		}
 	}
+	err := p.cleaner.finish(ctx)
 	p.saveStatus(ctx)
-	return nil
+	p.register()
+	return err
 }
 
 // take returns the next batch's files.

@@ -31,6 +31,8 @@ type Config struct {
 	Options options.Set
 	// Open gives the store at a checkpoint location.
 	Open func(location string) (storage.Store, error)
+	// OpenArchive gives the store at cleanSource's destination.
+	OpenArchive func(location string) (storage.Store, error)
 	// CacheDir keeps the index between runs. It may be empty.
 	CacheDir string
 	// Workers is how many tasks run at once. Zero is one for each core.
@@ -44,14 +46,15 @@ type Stream struct {
 	Config
 	Progress Progress
 
-	ledger  *ledger.Ledger
-	index   *ledger.Index
-	filter  discovery.Filter
-	settler *discovery.Settler
-	said    map[string]bool
-	status  *ledger.Status // as last read or written
+	ledger      *ledger.Ledger
+	index       *ledger.Index
+	destination storage.Store // of cleanSource=MOVE
+	filter      discovery.Filter
+	settler     *discovery.Settler
+	said        map[string]bool
+	status      *ledger.Status // as last read or written
 
-	savedStatus, saidFolderKeys bool
+	savedStatus, saidFolderKeys, registered bool
 
 	// Tests change these.
 	now       func() time.Time
@@ -86,11 +89,14 @@ func Open(c Config) (*Stream, error) {
 	var err error
 	if options.CheckpointLocation.In(c.Options) {
 		if s.ledger.Checkpoint, err = c.Open(options.CheckpointLocation.Get(c.Options)); err != nil {
-			return nil, options.Usagef("checkpointLocation: %w", err)
+			return nil, fmt.Errorf("checkpointLocation: %w", err)
 		}
-		if err := checkCheckpoint(s.ledger.Checkpoint.Location(""), c.Table.Location("")); err != nil {
+		if err := s.checkCheckpoint(); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.openDestination(); err != nil {
+		return nil, err
 	}
 	if s.index, err = ledger.OpenIndex(c.CacheDir, s.ledger); err != nil && c.CacheDir != "" {
 		s.notef("this run keeps no cache, which costs only time (--cache-dir names another folder): %v", err)
@@ -99,7 +105,13 @@ func Open(c Config) (*Stream, error) {
 	return s, err
 }
 
-func checkCheckpoint(location, table string) error {
+func (s *Stream) checkCheckpoint() error {
+	location, table := s.ledger.Checkpoint.Location(""), s.Table.Location("")
+	_, local := s.ledger.Checkpoint.(*storage.Local)
+	if _, remote := s.Table.(storage.Remote); remote && local && !options.ForceLocalCheckpoint.Get(s.Options) {
+		return options.Usagef("the checkpoint location %s would die with this machine, and the table would not: leave it out, or set -o %s=true",
+			location, options.ForceLocalCheckpoint.Name)
+	}
 	if !storage.Within(location, table) {
 		return nil
 	}
@@ -169,7 +181,21 @@ func (s *Stream) ownFolders() []string {
 	if cache, err := storage.NewLocal(s.CacheDir); err == nil && s.CacheDir != "" {
 		own = append(own, cache.Location(""))
 	}
+	if s.destination != nil {
+		own = append(own, s.destination.Location(""))
+	}
+	for _, folder := range s.memory().Archives {
+		own = append(own, string(folder))
+	}
 	return own
+}
+
+// fanOut is how many files to deal with at once where that is mostly waiting.
+func (s *Stream) fanOut() int {
+	if _, remote := s.Source.Store.(storage.Remote); remote {
+		return max(s.Workers, 32)
+	}
+	return s.Workers
 }
 
 func (s *Stream) notef(format string, args ...any) {

@@ -24,6 +24,8 @@ type Summary struct {
 	FilesMissing     int64 `json:"filesMissing"`
 	// FilesExisting were recorded as skipped, under includeExistingFiles=false.
 	FilesExisting int64 `json:"filesExisting"`
+	// FilesArchived were moved or deleted by cleanSource.
+	FilesArchived int64 `json:"filesArchived"`
 	FilesListed   int64 `json:"filesListed"`
 	// These two were found by earlier runs, and are still so.
 	FilesStillQuarantined int64 `json:"filesStillQuarantined"`
@@ -48,6 +50,7 @@ type Summary struct {
 	Batches int64 `json:"batches"`
 	// TableVersion is nil while there is no table.
 	TableVersion   *int64  `json:"tableVersion"`
+	ListingCalls   int64   `json:"listingCalls"`
 	ListingSeconds float64 `json:"listingSeconds"`
 	Seconds        float64 `json:"seconds"`
 
@@ -69,6 +72,9 @@ func newSummary(set options.Set) Summary {
 		misfitLimit: options.MaxRescuedFraction.Get(set),
 	}
 }
+
+// Committed reports whether the pass changed the table.
+func (s Summary) Committed() bool { return s.Batches > 0 || s.FilesArchived > 0 }
 
 // NeedsLook reports whether the pass met something that a person should look at.
 func (s Summary) NeedsLook() bool {

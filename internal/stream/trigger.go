@@ -7,6 +7,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
 )
 
@@ -47,5 +48,5 @@ func (s *Stream) Run(ctx context.Context, interval time.Duration, report func(Su
 
 func isPermanent(err error) bool {
 	return errors.As(err, new(ledger.AmbiguousError)) || errors.As(err, new(options.UsageError)) ||
-		errors.Is(err, delta.ErrUnsupported) || errors.Is(err, errStrict)
+		errors.Is(err, delta.ErrUnsupported) || errors.Is(err, storage.ErrUnsafe) || errors.Is(err, errStrict)
 }

@@ -25,6 +25,14 @@ func (p *pass) judge(f discovery.File, e ledger.Entry) verdict {
 	overwrites := options.AllowOverwrites.Get(p.Options)
 	retry := e.ReadWith != "" && e.ReadWith != p.readWith
 	switch {
+	case e.Archive.Pending(): // another process is at it, or a failure keeps it so
+		return leave
+	case e.Archive.Mode != "" && e.State == ledger.Quarantined:
+		e.Load = ledger.Load{} // those rows were another file's
+	case e.Archive.Mode != "": // what was loaded is gone, so this is a new file
+		e = ledger.Entry{}
+	}
+	switch {
 	case e.Load.AllRows() > 0 && (f.Version != e.Version || overwrites && (e.Changed || retry)):
 		return compare
 	case e.Load.AllRows() > 0:

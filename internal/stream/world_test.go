@@ -59,7 +59,7 @@ func (w *world) open(view *storage.Memory, cache string, pairs ...string) (*Stre
 	}
 	s, err := Open(Config{
 		Source: &discovery.Source{Store: view.Sub("in")}, Table: view.Sub("table"), Name: w.name, Options: set,
-		Open: opener(view), CacheDir: cache, Workers: 1,
+		Open: opener(view), OpenArchive: opener(view), CacheDir: cache, Workers: 1,
 	})
 	if err == nil && w.tune != nil {
 		w.tune(s)

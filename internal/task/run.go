@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format"
@@ -44,6 +45,7 @@ type attempt struct {
 	builder *column.Builder
 	sink    *sink.Writer
 	source  source
+	open    func(Input) (io.ReadCloser, error)
 
 	sinkErr      error
 	writing      bool // the reader is inside the sink
@@ -88,6 +90,18 @@ func (a *attempt) write(b *column.Batch) error {
 
 // run reads the inputs that have not failed before.
 func (a *attempt) run(outcomes []Outcome) (result Result, err error) {
+	a.open = func(in Input) (io.ReadCloser, error) { return in.open(a.ctx, a.Source, in.Start) }
+	if _, remote := a.Source.(storage.Remote); remote {
+		var inputs []Input
+		for i, in := range a.task.Inputs {
+			if outcomes[i].Status == Loaded {
+				inputs = append(inputs, in)
+			}
+		}
+		f := newFetcher(a.ctx, a.Source, inputs, a.task.MaxRows > 0)
+		defer f.stop()
+		a.open = f.next
+	}
 	for i, in := range a.task.Inputs {
 		if outcomes[i].Status == Loaded {
 			if outcomes[i], err = a.input(in); err != nil {
@@ -118,8 +132,9 @@ func (a *attempt) input(in Input) (Outcome, error) {
 	}
 	var extent format.Extent
 	var fault error
-	err := a.source.open(a.ctx, a.Source, in)
+	body, err := a.open(in)
 	if err == nil {
+		a.source.reset(a.ctx, a.Source, in, body)
 		extent, fault = a.decode(in)
 		err = a.source.close(fault == nil)
 	}
@@ -143,13 +158,13 @@ func (a *attempt) input(in Input) (Outcome, error) {
 // OutcomeOf turns a store's error about a source file into that file's outcome.
 // An error that says nothing about the file is returned.
 func OutcomeOf(err error) (Outcome, error) {
-	switch {
-	case errors.Is(err, storage.ErrNotExist):
+	if errors.Is(err, storage.ErrNotExist) {
 		return Outcome{Status: Missing, Reason: "it was gone when its turn came"}, nil
-	case errors.Is(err, storage.ErrChanged):
-		return Outcome{Status: Waiting, Reason: storage.ErrChanged.Error()}, nil
-	case errors.Is(err, storage.ErrBusy):
-		return Outcome{Status: Waiting, Reason: storage.ErrBusy.Error()}, nil
+	}
+	for _, cause := range []error{storage.ErrChanged, storage.ErrBusy, storage.ErrCold} {
+		if errors.Is(err, cause) {
+			return Outcome{Status: Waiting, Reason: cause.Error()}, nil
+		}
 	}
 	return Outcome{}, err
 }

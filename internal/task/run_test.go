@@ -18,8 +18,8 @@ type panicky struct{}
 
 func (panicky) Read([]byte) (int, error) { panic("boom") }
 
-func (b booby) Open(ctx context.Context, path string, offset int64, pin storage.Version) (io.ReadCloser, error) {
-	r, err := b.Store.Open(ctx, path, offset, pin)
+func (b booby) Open(ctx context.Context, path string, part storage.Range, pin storage.Version) (io.ReadCloser, error) {
+	r, err := b.Store.Open(ctx, path, part, pin)
 	if path == "b" {
 		r = io.NopCloser(io.MultiReader(r, panicky{}))
 	}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -76,19 +77,43 @@ type source struct {
 	progress    func(bytes int64)
 }
 
-func (s *source) open(ctx context.Context, store storage.Store, in Input) (err error) {
-	s.stream, s.head = stream{ctx: ctx}, stream{ctx: ctx}
-	s.offset, s.end, s.sum.total, s.sum.open = in.Start, in.End, 0, false
-	if in.End == 0 {
-		s.end = in.Version.Size
+func (in Input) open(ctx context.Context, store storage.Store, offset int64) (io.ReadCloser, error) {
+	return store.Open(ctx, string(in.Path), storage.Range{Offset: offset}, in.Version)
+}
+
+// end returns where the input's own bytes end.
+func (in Input) end() int64 { return cmp.Or(in.End, in.Version.Size) }
+
+// lazy opens an input when it is first read, which may be never.
+type lazy struct {
+	open func() (io.ReadCloser, error)
+	body io.ReadCloser
+}
+
+func (l *lazy) Read(p []byte) (n int, err error) {
+	if l.body == nil {
+		body, err := l.open()
+		if err != nil {
+			return 0, err
+		}
+		l.body = body
 	}
-	if s.body, err = store.Open(ctx, string(in.Path), in.Start, in.Version); err != nil || in.Start == 0 {
-		return err
+	return l.body.Read(p)
+}
+
+func (l *lazy) Close() error {
+	if l.body == nil {
+		return nil
 	}
-	if s.head.body, err = store.Open(ctx, string(in.Path), 0, in.Version); err != nil {
-		return errors.Join(err, s.stream.close())
+	return l.body.Close()
+}
+
+func (s *source) reset(ctx context.Context, store storage.Store, in Input, body io.ReadCloser) {
+	s.stream, s.head = stream{ctx: ctx, body: body}, stream{ctx: ctx}
+	s.offset, s.end, s.sum.total, s.sum.open = in.Start, in.end(), 0, false
+	if in.Start > 0 {
+		s.head.body = &lazy{open: func() (io.ReadCloser, error) { return in.open(ctx, store, 0) }}
 	}
-	return nil
 }
 
 func (s *source) Read(p []byte) (int, error) {
@@ -113,10 +138,13 @@ func (s *source) close(finish bool) error {
 
 // Checksum returns the checksum that loading a file would record.
 func Checksum(ctx context.Context, store storage.Store, path storage.Path, version storage.Version) (uint64, error) {
-	s := source{progress: func(int64) {}}
-	if err := s.open(ctx, store, Input{Path: path, Version: version}); err != nil {
+	in := Input{Path: path, Version: version}
+	body, err := in.open(ctx, store, 0)
+	if err != nil {
 		return 0, err
 	}
-	err := s.close(true)
+	s := source{progress: func(int64) {}}
+	s.reset(ctx, store, in, body)
+	err = s.close(true)
 	return s.sum.value(), err
 }

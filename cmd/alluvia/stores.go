@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/maintain"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/storage/cloud"
+)
+
+// stores opens locations with the options that apply to their roles.
+type stores struct {
+	ctx     context.Context
+	options options.Set
+}
+
+// opener returns a function that opens locations in one role. A local one makes no cloud client.
+func (s stores) opener(role options.Role) func(location string) (storage.Store, error) {
+	return func(location string) (storage.Store, error) {
+		if cloud.Names(location) {
+			bucket, key, err := cloud.Open(s.ctx, location, s.options, role)
+			if err != nil {
+				return nil, err
+			}
+			return bucket.Sub(key), nil
+		}
+		if _, err := storage.LocalPath(location); err != nil {
+			return nil, options.Usagef("%w", err)
+		}
+		return storage.OpenLocal(location)
+	}
+}
+
+func (s stores) source(location string) (*discovery.Source, error) {
+	if !cloud.Names(location) {
+		return discovery.OpenLocal(s.ctx, location)
+	}
+	bucket, key, err := cloud.Open(s.ctx, location, s.options, options.Source)
+	if err != nil {
+		return nil, err
+	}
+	return discovery.OpenRemote(s.ctx, bucket, key)
+}
+
+func parseOptions(pairs []string) (options.Set, error) {
+	set, warnings, err := options.Parse(pairs)
+	if err != nil {
+		return nil, options.Usagef("%w", err)
+	}
+	for _, warning := range warnings {
+		say(os.Stderr, "warning: %s", warning)
+	}
+	return set, nil
+}
+
+// tableFlags gives a verb that looks into a table its -o flag, and returns the
+// function that opens the table.
+func tableFlags(cmd *cobra.Command) func(location string) (*maintain.Table, error) {
+	pairs := cmd.Flags().StringArrayP("option", "o", nil, "a cloud store's option, as `KEY=VALUE`; see docs/options.md")
+	return func(location string) (*maintain.Table, error) {
+		set, err := parseOptions(*pairs)
+		if err == nil {
+			err = set.OnlyStores()
+		}
+		if err != nil {
+			return nil, err
+		}
+		s := stores{cmd.Context(), set}
+		store, err := s.opener(options.Table)(location)
+		if err != nil {
+			return nil, err
+		}
+		return maintain.Open(s.ctx, store, s.opener(options.Checkpoint))
+	}
+}

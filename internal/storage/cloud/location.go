@@ -1,0 +1,58 @@
+package cloud
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// location is a cloud URL taken apart. Its key is as typed: never percent-decoded.
+type location struct {
+	scheme string // s3, gs or abfss
+	bucket string
+	key    string
+	// Azure only. account is empty where the credentials must name it.
+	account, suffix, sas string
+}
+
+var schemes = map[string]string{
+	"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gs", "abfss": "abfss", "abfs": "abfss", "wasbs": "abfss", "wasb": "abfss", "az": "abfss",
+}
+
+// Names reports whether a location is in a cloud store.
+func Names(location string) bool {
+	scheme, _, ok := strings.Cut(location, "://")
+	return ok && schemes[strings.ToLower(scheme)] != ""
+}
+
+var (
+	// A ? is part of a glob unless a signature follows it.
+	signed     = regexp.MustCompile(`(?i)\?((?:[\w-]+=[^&?]*&)*(?:sig|X-Amz-Signature|X-Goog-Signature)=.*)$`)
+	bucketName = regexp.MustCompile(`^[\w$][\w.-]*$`)
+	azureHost  = regexp.MustCompile(`^([\w$.-]+)@([a-z0-9]+)(?:\.(?:dfs|blob)\.([a-z0-9.-]+))?$`)
+)
+
+// parse never puts the location into an error, since a secret may be in it.
+func parse(text string) (location, error) {
+	scheme, rest, _ := strings.Cut(text, "://")
+	l := location{scheme: schemes[strings.ToLower(scheme)]}
+	if m := signed.FindStringSubmatch(rest); m != nil {
+		if l.scheme != "abfss" {
+			return l, errors.New("a signed URL cannot be listed: give the location without its query, and credentials as options")
+		}
+		l.sas, rest = m[1], strings.TrimSuffix(rest, m[0])
+	}
+	l.bucket, l.key, _ = strings.Cut(rest, "/")
+	if m := azureHost.FindStringSubmatch(strings.ToLower(l.bucket)); m != nil && l.scheme == "abfss" {
+		l.bucket, l.account, l.suffix = m[1], m[2], m[3]
+	}
+	if bucketName.MatchString(l.bucket) {
+		return l, nil
+	}
+	form := scheme + "://BUCKET/PATH"
+	if l.scheme == "abfss" {
+		form = "abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH or az://CONTAINER/PATH"
+	}
+	return l, fmt.Errorf("a location is written %s, with no glob in the bucket's name and with credentials as options", form)
+}

@@ -1,0 +1,179 @@
+package cloud
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+type operation string
+
+const (
+	opList    operation = "list"
+	opRead    operation = "read"
+	opCreate  operation = "create"
+	opReplace operation = "replace"
+	opDelete  operation = "delete"
+)
+
+// answer is what a service said to a request that failed.
+type answer struct {
+	status        int // 0 if it said nothing
+	code, message string
+	// final says that the SDK has retried, or that no attempt can succeed.
+	final bool
+}
+
+func (a answer) is(codes ...string) bool { return slices.Contains(codes, a.code) }
+
+func (a answer) throttled() bool {
+	return a.status == http.StatusTooManyRequests || a.status == http.StatusServiceUnavailable || a.is("SlowDown")
+}
+
+// passing reports whether the same request may succeed later.
+func (a answer) passing(err error) bool {
+	var dns *net.DNSError
+	switch {
+	case a.final, errors.As(err, &dns) && dns.IsNotFound, errors.As(err, new(*tls.CertificateVerificationError)):
+		return false
+	case a.status < 300: // the connection failed, before or during the reply
+		return true
+	}
+	return a.throttled() || a.status == http.StatusRequestTimeout || a.status >= 500 && a.status != http.StatusNotImplemented ||
+		a.is("RequestTimeout", "ConditionalRequestConflict", "OperationAborted", "BadDigest", "Md5Mismatch", "IncompleteBody")
+}
+
+// How long a request is tried. With full jitter the pauses add up to about half
+// a minute; to a few seconds for a service that has never answered, since its
+// address is more likely wrong.
+const (
+	attempts      = 14
+	firstAttempts = 7
+	firstPause    = 50 * time.Millisecond
+	maxPause      = 10 * time.Second
+	// maxRequests is how many are under way at once, until the service throttles.
+	maxRequests = 256
+)
+
+// retrier paces one bucket's requests.
+type retrier struct {
+	pause    time.Duration
+	answered atomic.Bool
+	// Each request takes weight from slots. Throttling doubles the weight, which
+	// halves the requests under way, and each calm second takes a quarter off.
+	slots   *semaphore.Weighted
+	mu      sync.Mutex
+	weight  int64
+	changed time.Time
+}
+
+func (r *retrier) init() {
+	r.pause, r.slots, r.weight = firstPause, semaphore.NewWeighted(maxRequests), 1
+}
+
+// adjust notes how a request went, and returns the weight of the next.
+func (r *retrier) adjust(throttled bool) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// The requests that were under way together are throttled together.
+	switch since := time.Since(r.changed); {
+	case throttled && since > time.Second/2:
+		r.weight, r.changed = min(2*r.weight, maxRequests/4), time.Now()
+	case !throttled && since > time.Second && r.weight > 1:
+		r.weight, r.changed = max(r.weight*3/4, 1), time.Now()
+	}
+	return r.weight
+}
+
+func (r *retrier) backOff(ctx context.Context, attempt int) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(rand.N(min(r.pause<<attempt, maxPause))):
+	}
+	return ctx.Err()
+}
+
+// do makes a request until it succeeds, or fails in a way that will not pass. It
+// is the only retry loop: the SDKs' own are off.
+func (s *Store) do(ctx context.Context, op operation, path string, request func() error) error {
+	for attempt, weight := 1, s.adjust(false); ; attempt++ {
+		if err := s.slots.Acquire(ctx, weight); err != nil {
+			return err
+		}
+		err := request()
+		s.slots.Release(weight)
+		if err == nil {
+			s.answered.Store(true)
+			return nil
+		}
+		if errors.Is(err, storage.ErrChanged) {
+			return fmt.Errorf("%s: %w", s.Location(path), err)
+		}
+		a := s.explain(err)
+		if a.status != 0 {
+			s.answered.Store(true)
+		}
+		switch weight = s.adjust(a.throttled()); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !a.passing(err), attempt == attempts, attempt == firstAttempts && !s.answered.Load():
+			return fmt.Errorf("%s %s: %w", op, s.Location(path), s.failure(op, a, err))
+		}
+		if err := s.backOff(ctx, attempt); err != nil {
+			return err
+		}
+	}
+}
+
+// failure says what an answer means to a caller, and what a user can do about it.
+func (s *Store) failure(op operation, a answer, err error) error {
+	said := fmt.Sprintf("HTTP %d", a.status)
+	for _, part := range []string{a.code, storage.Redact(a.message)} {
+		if part != "" {
+			said += fmt.Sprintf(", %.300s", part)
+		}
+	}
+	switch {
+	case a.status < 300:
+		return fmt.Errorf("%w: check the endpoint and the network", redacted{err})
+	case a.is("NoSuchBucket", "ContainerNotFound"), a.status == http.StatusNotFound && op == opList:
+		return fmt.Errorf("the bucket or container does not exist (%s): check its name, the account and the endpoint", said)
+	case a.status == http.StatusNotFound && op != opCreate && op != opReplace:
+		return storage.ErrNotExist
+	case op == opCreate && (a.status == http.StatusPreconditionFailed || a.is("BlobAlreadyExists")):
+		return storage.ErrExist
+	case a.status == http.StatusPreconditionFailed && !a.is("LeaseIdMissing"), a.status == http.StatusRequestedRangeNotSatisfiable:
+		return storage.ErrChanged
+	case a.is("InvalidObjectState", "BlobArchived", "BlobBeingRehydrated"):
+		return storage.ErrCold
+	case a.status == http.StatusMovedPermanently, a.is("AuthorizationHeaderMalformed", "IllegalLocationConstraintException"):
+		return fmt.Errorf("the bucket is in another region (%s): set AWS_REGION or -o cloudFiles.region to that", said)
+	case a.status == http.StatusUnauthorized, a.status == http.StatusForbidden:
+		return fmt.Errorf("%w (%s): check the credentials, and that they have %s", fs.ErrPermission, said, s.permission(op))
+	case a.status == http.StatusNotImplemented && op == opCreate:
+		return fmt.Errorf("the store refuses conditional writes (%s), so %w", said, storage.ErrUnsafe)
+	}
+	return errors.New(said)
+}
+
+// redacted is an SDK's error, whose text may quote a signed URL. It does not
+// unwrap: the SDK's "file does not exist" is about a key file, not an object.
+type redacted struct{ err error }
+
+func (r redacted) Error() string { return storage.Redact(r.err.Error()) }
+
+// As lets a usage error stay one.
+func (r redacted) As(target any) bool { return errors.As(r.err, target) }

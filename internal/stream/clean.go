@@ -1,0 +1,248 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/ledger"
+)
+
+// The values of cloudFiles.cleanSource.
+const (
+	cleanOff  = "OFF"
+	cleanMove = "MOVE"
+)
+
+// cleanRound is how many files share the two commits of their cleaning.
+const cleanRound = 10_000
+
+// cleaner is a pass's cleanSource. Each round commits its intention, acts, and
+// commits what came of it. Whoever finds an intention carries it out, so a kill
+// at any step loses nothing.
+type cleaner struct {
+	*pass
+	due discovery.Backlog
+	// linked are the files that a symbolic link leads to.
+	linked     map[storage.Path]bool
+	neighbours []neighbour
+	// failure keeps no file from loading, and is the pass's error at its end.
+	failure error
+}
+
+func (c *cleaner) on() bool { return options.CleanSource.Get(c.Options) != cleanOff }
+
+func (s *Stream) openDestination() (err error) {
+	name, moving := options.MoveDestination.Name, options.CleanSource.Get(s.Options) == cleanMove
+	if !options.MoveDestination.In(s.Options) {
+		if moving {
+			return options.Usagef("%s=MOVE needs %s", options.CleanSource.Name, name)
+		}
+		return nil
+	}
+	if s.destination, err = s.OpenArchive(options.MoveDestination.Get(s.Options)); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	switch to := s.destination.Location(""); {
+	case storage.Within(s.Source.Location(), to):
+		return options.Usagef("%s: %s holds the source: choose a folder beside the source, or inside it", name, to)
+	case storage.Within(to, s.Table.Location("")):
+		return options.Usagef("%s: %s is inside the table's folder, where VACUUM would delete the files: choose another", name, to)
+	}
+	return nil
+}
+
+// start finishes what an earlier run began, before the listing could misjudge those files.
+func (c *cleaner) start(ctx context.Context) (err error) {
+	if c.on() {
+		if c.neighbours, err = c.findNeighbours(ctx); err != nil {
+			return err
+		}
+	}
+	return c.resolve(ctx, nil)
+}
+
+// isDue reports whether a listed file is the very one whose rows were committed long enough ago.
+func (c *cleaner) isDue(f discovery.File, e ledger.Entry) bool {
+	return e.State == ledger.Ingested && e.Load.Rows > 0 && !e.Changed && e.Archive.Mode == "" && e.Version == f.Version && f.Via == "" &&
+		c.now().Sub(time.UnixMicro(e.Times.Committed)) >= options.CleanRetention.Get(c.Options)
+}
+
+// consider queues a file that is due.
+func (c *cleaner) consider(f discovery.File) error {
+	if !c.on() {
+		return nil
+	}
+	e, err := c.index.Get(f.Path)
+	if err == nil && c.isDue(f, e) {
+		return c.due.Add(f)
+	}
+	return err
+}
+
+// finish cleans the queued files.
+func (c *cleaner) finish(ctx context.Context) error {
+	for c.due.Len() > 0 && c.failure == nil {
+		var files []discovery.File
+		for c.due.Len() > 0 && len(files) < cleanRound {
+			f, err := c.due.Take()
+			if err != nil {
+				return err
+			}
+			files = append(files, f)
+		}
+		var ours map[storage.Path]bool
+		err := c.persist(ctx, func() (err error) {
+			ours, err = c.intend(ctx, files)
+			return err
+		})
+		if err == nil {
+			err = c.resolve(ctx, ours)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return c.failure
+}
+
+// each calls work for each entry, many at once.
+func (c *cleaner) each(ctx context.Context, entries []ledger.Entry, work func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(c.fanOut())
+	for i := range entries {
+		group.Go(func() error { return work(ctx, i) })
+	}
+	return group.Wait()
+}
+
+// intend commits what is to become of the files, and returns their paths.
+func (c *cleaner) intend(ctx context.Context, files []discovery.File) (map[storage.Path]bool, error) {
+	m, paths := c.newManifest(), map[storage.Path]bool{}
+	mode := options.CleanSource.Get(c.Options)
+	for _, f := range files {
+		e, err := c.index.Get(f.Path)
+		if err != nil {
+			return nil, err
+		}
+		if c.isDue(f, e) && !c.linked[f.Path] {
+			e.Archive.Mode = mode
+			m.Files, paths[f.Path] = append(m.Files, e), true
+		}
+	}
+	if mode == cleanMove {
+		folder := storage.Path(c.destination.Location(""))
+		if !slices.Contains(m.Archives, folder) {
+			m.Archives = append(slices.Clip(m.Archives), folder)
+		}
+		err := c.each(ctx, m.Files, func(ctx context.Context, i int) (err error) {
+			e := &m.Files[i]
+			e.Archive.Folder = folder
+			e.Archive.Path, err = c.freeName(ctx, e.Path, m.IngestedAt)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return paths, c.note(ctx, m)
+}
+
+// freeName returns a file's path in the destination: its own, or, if an earlier
+// file has that, one with the time before its extension.
+func (c *cleaner) freeName(ctx context.Context, p storage.Path, now time.Time) (storage.Path, error) {
+	if _, err := c.destination.Stat(ctx, string(p)); errors.Is(err, storage.ErrNotExist) {
+		return p, nil
+	} else if err != nil {
+		return "", err
+	}
+	folder, name := path.Split(string(p))
+	stem, _, _ := strings.Cut(name, ".")
+	return storage.Path(folder + stem + "-" + strings.Replace(now.Format("20060102T150405.000000Z"), ".", "", 1) + name[len(stem):]), nil
+}
+
+// note commits a manifest that adds no rows, if it has entries.
+func (c *cleaner) note(ctx context.Context, m *ledger.Manifest) error {
+	if len(m.Files) == 0 {
+		return nil
+	}
+	if err := c.commit(ctx, m, &output{schema: c.ledger.Snapshot.Schema}); err != nil {
+		return err
+	}
+	return c.afterCommit(ctx)
+}
+
+// resolve carries out the pending intentions, and commits what came of them.
+// ours are those that this process has just made.
+func (c *cleaner) resolve(ctx context.Context, ours map[storage.Path]bool) error {
+	entries, err := c.index.Pending()
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	archives, err := c.openArchives(entries)
+	if err != nil {
+		return err
+	}
+	done, failures := make([]bool, len(entries)), make([]error, len(entries))
+	_ = c.each(ctx, entries, func(ctx context.Context, i int) error { // one failure stops no other file
+		e := entries[i]
+		m := move{source: c.Source.Store, to: archives[e.Archive.Folder], entry: e, ours: ours[e.Path]}
+		done[i], failures[i] = m.carryOut(ctx, options.CleanSource.Get(c.Options) == e.Archive.Mode)
+		return nil
+	})
+	if err := cmp.Or(failures...); err != nil {
+		c.failure = fmt.Errorf("clean the source: %w", err)
+	}
+	return c.persist(ctx, func() error {
+		m, archived := c.newManifest(), int64(0)
+		for i, e := range entries {
+			// A refusal has changed nothing. After any other failure the file may be
+			// gone, so it stays pending.
+			if now, err := c.index.Get(e.Path); err != nil {
+				return err
+			} else if now != e || failures[i] != nil && !errors.Is(failures[i], fs.ErrPermission) {
+				continue
+			}
+			if e.Archive.Time = c.now().UnixMicro(); done[i] {
+				archived++
+			} else {
+				e.Archive = ledger.Archive{}
+			}
+			m.Files = append(m.Files, e)
+		}
+		err := c.note(ctx, m)
+		if err == nil {
+			c.summary.FilesArchived += archived
+		}
+		return err
+	})
+}
+
+// openArchives returns the stores that entries move to, by location.
+func (c *cleaner) openArchives(entries []ledger.Entry) (map[storage.Path]storage.Store, error) {
+	archives := map[storage.Path]storage.Store{"": nil}
+	if c.destination != nil {
+		archives[storage.Path(c.destination.Location(""))] = c.destination
+	}
+	for _, e := range entries {
+		if _, ok := archives[e.Archive.Folder]; !ok {
+			store, err := c.OpenArchive(string(e.Archive.Folder))
+			if err != nil {
+				return nil, err
+			}
+			archives[e.Archive.Folder] = store
+		}
+	}
+	return archives, nil
+}
