@@ -102,7 +102,7 @@ func (p *pass) compare(ctx context.Context, it *item) (err error) {
 	same := false
 	if it.Size == it.entry.Load.Size {
 		var sum uint64
-		sum, err = task.Checksum(ctx, p.Source.Store, it.Path, it.Version)
+		sum, err = task.Checksum(ctx, p.Source.Store, it.Path, it.Version, it.Size)
 		same = sum == it.entry.Load.Checksum
 	} else if o, statErr := p.Source.Store.Stat(ctx, string(it.Path)); statErr == nil && o.Version != it.Version {
 		err = storage.ErrChanged // perhaps into what another process has loaded

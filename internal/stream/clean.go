@@ -138,22 +138,29 @@ func (c *cleaner) intend(ctx context.Context, files []discovery.File) (map[stora
 		}
 		if c.isDue(f, e) && !c.linked[f.Path] {
 			e.Archive.Mode = mode
-			m.Files, paths[f.Path] = append(m.Files, e), true
+			m.Files = append(m.Files, e)
 		}
 	}
-	if mode == cleanMove {
-		folder := storage.Path(c.destination.Location(""))
-		if !slices.Contains(m.Archives, folder) {
-			m.Archives = append(slices.Clip(m.Archives), folder)
-		}
-		err := c.each(ctx, m.Files, func(ctx context.Context, i int) (err error) {
-			e := &m.Files[i]
-			e.Archive.Folder = folder
+	// The listing may be hours old. A file that has changed since then must be seen to have.
+	err := c.each(ctx, m.Files, func(ctx context.Context, i int) error {
+		e := &m.Files[i]
+		o, err := c.Source.Store.Stat(ctx, string(e.Path))
+		switch {
+		case gone(err), err == nil && o.Version != e.Version:
+			e.Archive.Mode, err = "", nil
+		case err == nil && mode == cleanMove:
+			e.Archive.Folder = storage.Path(c.destination.Location(""))
 			e.Archive.Path, err = c.freeName(ctx, e.Path, m.IngestedAt)
-			return err
-		})
-		if err != nil {
-			return nil, err
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.Files = slices.DeleteFunc(m.Files, func(e ledger.Entry) bool { return e.Archive.Mode == "" })
+	for _, e := range m.Files {
+		if paths[e.Path] = true; mode == cleanMove && !slices.Contains(m.Archives, e.Archive.Folder) {
+			m.Archives = append(slices.Clip(m.Archives), e.Archive.Folder)
 		}
 	}
 	return paths, c.note(ctx, m)

@@ -53,7 +53,7 @@ func TestCleaningWaitsForRetentionAndSparesChangedFiles(t *testing.T) {
 	w.equal("source", w.list("in"), "[in/002.json]")
 }
 
-func TestFileOverwrittenAsItIsCleanedStays(t *testing.T) {
+func TestFileThatGrowsAsItIsCleanedStays(t *testing.T) {
 	for _, mode := range [][]string{moving, deleting} {
 		w := newWorld(t)
 		w.load(1, 1)

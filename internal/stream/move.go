@@ -49,12 +49,36 @@ func (m move) carryOut(ctx context.Context, allowed bool) (done bool, err error)
 		return false, nil
 	case !gone(err):
 		return false, err
-	case m.ours && errors.Is(err, storage.ErrChanged): // it was overwritten before we came to it
-		return false, nil
-	case m.to != nil:
+	}
+	// Another run has taken it, or its sender has replaced it, which comes to the same.
+	if still, err := m.lingers(ctx); still || err != nil {
+		return false, err
+	}
+	if m.to != nil {
 		return m.arrived(ctx, false)
 	}
 	return true, nil
+}
+
+// lingers reports whether what is at the path is the loaded file, grown or
+// touched. Taking that for a new file would double its rows. The very same bytes
+// are a new file only if an earlier run may have taken the old one.
+func (m move) lingers(ctx context.Context) (bool, error) {
+	o, err := m.source.Stat(ctx, string(m.entry.Path))
+	load := m.entry.Load
+	if err == nil && (o.Size > load.Size || o.Size == load.Size && m.ours) {
+		var sum uint64
+		if sum, err = task.Checksum(ctx, m.source, m.entry.Path, o.Version, load.Size); err == nil {
+			return sum == load.Checksum, nil
+		}
+	}
+	if errors.Is(err, storage.ErrNotExist) {
+		return false, nil
+	}
+	if errors.Is(err, storage.ErrBusy) || errors.Is(err, storage.ErrChanged) { // it is being written, and cannot be told yet
+		return true, nil
+	}
+	return false, err
 }
 
 func gone(err error) bool {
@@ -70,7 +94,7 @@ func (m move) find(ctx context.Context) (storage.Version, error) {
 	}
 	// Linking a local file into the archive changes its tag, and only that.
 	if o.Size == was.Size && o.Modified == was.Modified {
-		if sum, err := task.Checksum(ctx, m.source, m.entry.Path, o.Version); err != nil || sum == m.entry.Load.Checksum {
+		if sum, err := task.Checksum(ctx, m.source, m.entry.Path, o.Version, o.Size); err != nil || sum == m.entry.Load.Checksum {
 			return o.Version, err
 		}
 	}
@@ -87,6 +111,6 @@ func (m move) arrived(ctx context.Context, compare bool) (bool, error) {
 	if err != nil || !compare || o.Size != m.entry.Load.Size {
 		return err == nil && o.Size == m.entry.Load.Size, err
 	}
-	sum, err := task.Checksum(ctx, m.to, m.entry.Archive.Path, o.Version)
+	sum, err := task.Checksum(ctx, m.to, m.entry.Archive.Path, o.Version, o.Size)
 	return err == nil && sum == m.entry.Load.Checksum, err
 }

@@ -136,9 +136,9 @@ func (s *source) close(finish bool) error {
 	return errors.Join(s.stream.close(), s.head.close())
 }
 
-// Checksum returns the checksum that loading a file would record.
-func Checksum(ctx context.Context, store storage.Store, path storage.Path, version storage.Version) (uint64, error) {
-	in := Input{Path: path, Version: version}
+// Checksum returns the checksum that loading would record, had the file ended at size.
+func Checksum(ctx context.Context, store storage.Store, path storage.Path, version storage.Version, size int64) (uint64, error) {
+	in := Input{Path: path, Version: version, End: size}
 	body, err := in.open(ctx, store, 0)
 	if err != nil {
 		return 0, err
