@@ -1,6 +1,6 @@
 # build, test, docs and simulate need only Go. The other targets install their
-# tools in $(TOOLS), and need Python 3.11 or later; test-interop also needs
-# Java 17 and Maven, and lint and bench need micromamba.
+# tools in $(TOOLS), and need micromamba and Python 3.11 or later; test-interop
+# also needs Java 17, Maven and Node.js 20.
 
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/alluvia-tools
 INTEROP := testdata/interop
@@ -9,6 +9,9 @@ INTEROP := testdata/interop
 checksum = $(firstword $(shell cksum $(1)))
 GOLANGCI := $(TOOLS)/conda/golangci-lint/2.12.2
 GNU_TIME := $(TOOLS)/conda/time/1.10
+MOTO := $(TOOLS)/conda/moto/5.1.22
+AZURITE := $(TOOLS)/azurite/3.35.0
+FAKE_GCS := $(TOOLS)/fake-gcs-server/v1.56.1
 VENV := $(TOOLS)/python-$(call checksum,$(INTEROP)/requirements.txt)
 JARS := $(TOOLS)/jars-$(call checksum,$(INTEROP)/pom.xml)
 
@@ -23,8 +26,9 @@ test:
 	go test ./...
 
 # ARGS go to pytest: make test-interop ARGS='-k kill'
-test-interop: build $(VENV)/installed $(JARS)/installed
-	export DELTA_JARS=$(JARS) && $(PYTHON) -m pytest $(ARGS)
+test-interop: build $(VENV)/installed $(JARS)/installed $(MOTO)/installed $(AZURITE)/installed $(FAKE_GCS)/installed
+	export DELTA_JARS=$(JARS) MOTO=$(MOTO)/bin/moto_server FAKE_GCS=$(FAKE_GCS)/fake-gcs-server \
+		AZURITE=$(AZURITE)/node_modules/.bin/azurite-blob && $(PYTHON) -m pytest $(ARGS)
 
 lint: $(GOLANGCI)/installed $(VENV)/installed
 	go vet ./...
@@ -46,6 +50,15 @@ simulate:
 $(TOOLS)/conda/%/installed:
 	rm -rf $(@D)
 	micromamba create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge $(subst /,=,$*)
+	touch $@
+
+$(AZURITE)/installed:
+	rm -rf $(@D)
+	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund --loglevel error azurite@$(notdir $(@D))
+	touch $@
+
+$(FAKE_GCS)/installed:
+	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/fsouza/fake-gcs-server@$(notdir $(@D))
 	touch $@
 
 $(VENV)/installed:

@@ -1,4 +1,4 @@
-"""Fixtures. Run these tests with `make test-interop`, which sets ALLUVIA_BINARY and DELTA_JARS."""
+"""Fixtures. Run these tests with `make test-interop`, which says where the binary and tools are."""
 
 import os
 import sys
@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from pyspark.sql import SparkSession
 
+from harness.places import Folder, Place
 from harness.readers import Arrow, DataFusion, DuckDB, Reader, Spark
+from harness.servers import Azurite, FakeGCS, Moto, Server, isolate
 from harness.stream import Stream
 from harness.writers import DeltaRsWriter, SparkWriter, Writer
 
@@ -55,3 +57,27 @@ def writer(request: pytest.FixtureRequest) -> Writer:
 @pytest.fixture
 def stream(tmp_path: Path) -> Stream:
     return Stream(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, Server]]:
+    """Start all three, so that no store is left with its public endpoint."""
+    folder = tmp_path_factory.mktemp("servers")
+    with pytest.MonkeyPatch.context() as patch:
+        isolate(patch)
+        with Moto(folder) as s3, Azurite(folder) as azure, FakeGCS(folder) as gcs:
+            for server in s3, azure, gcs:
+                server.direct(patch, server.port)
+            yield {"s3": s3, "azure": azure, "gcs": gcs}
+
+
+@pytest.fixture(params=["s3", "azure", "gcs"])
+def server(request: pytest.FixtureRequest, servers: dict[str, Server]) -> Server:
+    return servers[request.param]
+
+
+@pytest.fixture(params=["s3", "azure", "gcs", "local"])
+def place(request: pytest.FixtureRequest, servers: dict[str, Server], tmp_path: Path) -> Place:
+    if request.param == "local":
+        return Folder(tmp_path / "store")
+    return servers[request.param].bucket()

@@ -2,13 +2,10 @@
 
 import json
 import shutil
-import time
-from contextlib import ExitStack
+from functools import partial
 from random import Random
 
-import pytest
-
-from harness.race import SMALL_BATCHES, Racer, miscounted
+from harness.race import lifetime, miscounted, race
 from harness.stream import Stream
 
 KILLS = 200
@@ -24,32 +21,11 @@ def land_files(stream, ids, count, random):
         ids.extend(new)
 
 
-@pytest.fixture
-def lifetime(tmp_path):
-    """The seconds that a few batches take here. Kills within them reach every phase of a run."""
-    stream = Stream(tmp_path / "trial")
-    land_files(stream, [], 20, Random(SEED))
-    start = time.monotonic()
-    stream.run(*SMALL_BATCHES)
-    return time.monotonic() - start
-
-
-def test_racing_copies_survive_kills(stream, lifetime):
-    random, ids, kills = Random(SEED), [], 0
-    land_files(stream, ids, 10, random)
-    with ExitStack() as stack:
-        racers = [Racer(stream, name, random) for name in ("a", "b")]
-        for racer in racers:
-            stack.callback(racer.kill)
-        for _ in range(20 * KILLS):
-            land_files(stream, ids, 10, random)
-            time.sleep(random.uniform(0, lifetime))
-            racer = random.choice(racers)
-            kills += racer.kill()
-            if kills == KILLS:
-                break
-            racer.start()
-    assert kills == KILLS
+def test_racing_copies_survive_kills(stream, tmp_path):
+    random, ids, trial = Random(SEED), [], Stream(tmp_path / "trial")
+    land_files(trial, [], 20, Random(SEED))
+    land = partial(land_files, stream, ids, 10, random)
+    race(stream, kills=KILLS, seconds=lifetime(trial), land=land, random=random)
     assert stream.table.checkpoints(), "the runs were killed too early to prove anything"
 
     stream.run()

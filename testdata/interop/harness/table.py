@@ -1,8 +1,10 @@
-"""A Delta table's files, seen without any engine."""
+"""A Delta table's files, seen on the local disk."""
 
 import json
 from collections.abc import Iterator
 from pathlib import Path
+
+from deltalake import DeltaTable
 
 from harness.rows import Row
 
@@ -14,6 +16,9 @@ class Table:
 
     def __str__(self) -> str:
         return str(self.path)
+
+    def delta(self) -> DeltaTable:
+        return DeltaTable(self.path)
 
     def commit(self, version: int) -> Path:
         return self.log / f"{version:020}.json"
