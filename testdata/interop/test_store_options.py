@@ -28,6 +28,14 @@ from harness.stream import alluvia, options
 WRONG_KEY = "d3JvbmctYXp1cmUta2V5"
 
 
+@pytest.fixture
+def moto(servers, tmp_path, monkeypatch):
+    """A server of the test's own, since moto reports its state only as a whole."""
+    with Moto(tmp_path) as server:
+        server.direct(monkeypatch, server.port)
+        yield server
+
+
 def load_twice(stream, *flags):
     """Load new files twice, so that the second run must read what the first one stored."""
     for cache in "first", "second":
@@ -105,8 +113,8 @@ def test_source_and_table_on_two_servers(servers, tmp_path):
         stream.assert_each_record_once()
 
 
-def test_an_assumed_role_reaches_its_account(servers, tmp_path):
-    moto, role = servers["s3"], "arn:aws:iam::111122223333:role/loader"
+def test_an_assumed_role_reaches_its_account(moto, tmp_path):
+    role = "arn:aws:iam::111122223333:role/loader"
     sts = boto3.Session(AWS_KEY, AWS_SECRET).client("sts", REGION, endpoint_url=moto.url)
     keys = sts.assume_role(RoleArn=role, RoleSessionName="owner")["Credentials"]
     owner = boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"])

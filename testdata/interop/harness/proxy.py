@@ -12,6 +12,8 @@ from typing import Self
 
 from harness.servers import HOST, Server
 
+Reply = tuple[int, dict[str, str], bytes]
+
 
 class Fault(Enum):
     DROP = "no reply, although the server has acted"
@@ -44,6 +46,7 @@ class Proxy(ThreadingHTTPServer):
         self.plans = {kind: self.random.sample(faults, len(faults)) for kind in KINDS}
         self.met: set[tuple[str, Fault]] = set()
         self.failures: Counter[str] = Counter()
+        self.chunks: dict[tuple[str, str], Reply] = {}
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever).start()
@@ -96,7 +99,7 @@ class Handler(BaseHTTPRequestHandler):
             chunks.append(self.rfile.read(int(line, 16) + 2)[:-2])
         return b"".join(chunks)
 
-    def forward(self, body: bytes) -> tuple[int, dict[str, str], bytes]:
+    def forward(self, body: bytes) -> Reply:
         upstream = self.server.upstream
         del self.headers["Expect"]
         with closing(HTTPConnection(HOST, upstream.port)) as connection:
@@ -118,6 +121,11 @@ class Handler(BaseHTTPRequestHandler):
         headers: dict[str, str] = {}
         if fault is Fault.THROTTLE:
             status, reply = self.server.upstream.throttle
+        elif chunk := self.headers["Content-Range"]:
+            # GCS ignores a chunk that it already has. fake-gcs-server would append it again.
+            if (self.path, chunk) not in self.server.chunks:
+                self.server.chunks[self.path, chunk] = self.forward(body)
+            status, headers, reply = self.server.chunks[self.path, chunk]
         else:
             status, headers, reply = self.forward(body)
         if not any(name.lower() == "content-length" for name in headers):
