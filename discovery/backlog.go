@@ -89,11 +89,10 @@ func (b *Backlog) Take() (File, error) {
 }
 
 // Close frees the disk.
-func (b *Backlog) Close() error {
-	if b.spill == nil {
-		return nil
+func (b *Backlog) Close() {
+	if b.spill != nil {
+		_ = b.spill.Close() // nothing in it is needed again
 	}
-	return b.spill.Close()
 }
 
 // Newest keeps the newest of the files that it is shown.

@@ -24,10 +24,16 @@ func (f File) Name() string { return cmp.Or(f.Via, string(f.Path)) }
 
 func keyOf(o storage.Object) string { return cmp.Or(o.Target, o.Path) }
 
-// List calls found once for each file that passes the filter, and passed for
+// List calls found once for each file under a folder of the source that passes the filter, and passed for
 // each file or whole folder that does not. It keeps nothing in memory but the
 // files that only links lead to, and returns how many requests it made.
-func (s *Source) List(ctx context.Context, f Filter, found func(File) error, passed func(storage.Object, Reason)) (calls int64, err error) {
+func (s *Source) List(ctx context.Context, f Filter, folder string, found func(File) error, passed func(storage.Object, Reason)) (calls int64, err error) {
+	if _, entered, err := s.enters(ctx, f, folder); !entered {
+		if errors.Is(err, storage.ErrNotExist) {
+			err = nil
+		}
+		return 0, err
+	}
 	linked := map[string]bool{}
 	var foundErr error
 	visit := func(o storage.Object) error {
@@ -54,7 +60,11 @@ func (s *Source) List(ctx context.Context, f Filter, found func(File) error, pas
 		return reason == notExcluded
 	}
 	if s.File == "" {
-		err = s.Store.List(ctx, storage.Query{Enter: enter, Start: s.start(), Called: func() { calls++ }}, visit)
+		q := storage.Query{Folder: folder, Enter: enter, Called: func() { calls++ }}
+		if folder == "" {
+			q.Start = s.start()
+		}
+		err = s.Store.List(ctx, q, visit)
 	} else if o, statErr := s.Store.Stat(ctx, s.File); statErr == nil {
 		calls, err = 1, visit(o)
 	} else {
@@ -63,6 +73,8 @@ func (s *Source) List(ctx context.Context, f Filter, found func(File) error, pas
 	switch {
 	case err == nil, foundErr != nil:
 		return calls, err
+	case errors.Is(err, storage.ErrNotExist) && folder != "":
+		return calls, nil
 	case errors.Is(err, storage.ErrNotExist):
 		return calls, missing(s.Store.Location(s.File))
 	}

@@ -46,7 +46,7 @@ func list(t *testing.T, location string, pairs ...string) string {
 	filter := NewFilter(set)
 	filter.Own = []string{here.Location("in/table")}
 	var found, passed []string
-	_, err = source.List(ctx, filter, func(f File) error {
+	_, err = source.List(ctx, filter, "", func(f File) error {
 		found = append(found, strings.TrimPrefix(string(f.Path), here.Location("")))
 		return nil
 	}, func(o storage.Object, r Reason) {

@@ -43,7 +43,7 @@ func OpenLocal(ctx context.Context, location string) (*Source, error) {
 		switch {
 		case err == nil && o.Kind == storage.Folder:
 			return checkGlob(&Source{Store: store, Glob: pattern})
-		case err == nil && pattern == "":
+		case pattern == "" && (err == nil || errors.Is(err, storage.ErrNotExist) && isFileName(name) && !strings.ContainsAny(name, globMarks)):
 			parent, file := path.Split(name)
 			store, err = storage.NewLocal(parent)
 			return &Source{Store: store, File: file}, err
@@ -71,7 +71,8 @@ func OpenRemote(ctx context.Context, bucket storage.Remote, key string) (*Source
 		switch o, err := bucket.Stat(ctx, key); {
 		case err == nil && o.Kind == storage.File && o.Size > 0:
 			return &Source{Store: bucket.Sub(folder), File: name}, nil
-		case err != nil && !errors.Is(err, storage.ErrNotExist) && !errors.Is(err, fs.ErrPermission):
+		case errors.Is(err, fs.ErrPermission) && !isListed(ctx, bucket.Sub(folder), name):
+		case err != nil && !errors.Is(err, storage.ErrNotExist):
 			return nil, err
 		}
 	}
@@ -96,8 +97,16 @@ func OpenRemote(ctx context.Context, bucket storage.Remote, key string) (*Source
 	}
 }
 
+func isListed(ctx context.Context, folder storage.Store, name string) (listed bool) {
+	_ = folder.List(ctx, storage.Query{Start: name, Enter: func(storage.Object) bool { return false }}, func(o storage.Object) error {
+		listed = listed || o.Path == name && o.Size > 0
+		return nil
+	}) // if that is denied too, so will the source's own listing be, unless it is a folder
+	return listed
+}
+
 // isFileName matches the names that are surely no folder's, even while they are missing.
-var isFileName = regexp.MustCompile(`(?i)\.(json|jsonl|ndjson|csv|tsv|gz|zst|bz2)$`).MatchString
+var isFileName = regexp.MustCompile(`(?i)\.(json|jsonl|ndjson|csv|tsv|psv|txt|dat|gz|zst|bz2)$`).MatchString
 
 func checkGlob(s *Source) (*Source, error) {
 	if !doublestar.ValidatePattern(s.Glob) {
@@ -114,8 +123,11 @@ func (s *Source) start() string {
 	return s.Glob
 }
 
+// ErrMissing says that a source is not there.
+var ErrMissing = errors.New("does not exist")
+
 func missing(location string) error {
-	return fmt.Errorf("the source %s does not exist: check the path, and that any disk it is on is mounted", location)
+	return fmt.Errorf("the source %s %w: check the path, and that any disk it is on is mounted", location, ErrMissing)
 }
 
 // Location is the source's folder.

@@ -106,7 +106,7 @@ func (l Load) AllRows() int64 { return l.Rows + l.EarlierRows }
 // intention is committed first: without it, a file that is deleted just before a
 // crash, and then sent again, would look like one that has changed.
 type Archive struct {
-	Mode string `json:"mode" parquet:"mode"` // MOVE or DELETE
+	Mode string `json:"mode" parquet:"mode"` // MOVE or DELETE; empty again after an attempt that left the file
 	// A move goes to Path under Folder.
 	Folder storage.Path `json:"folder,omitempty" parquet:"folder,bytes"`
 	Path   storage.Path `json:"path,omitempty" parquet:"path,bytes"`

@@ -11,15 +11,25 @@ import (
 )
 
 // Status is what the last run saw. It is overwritten, and may be lost or stale:
-// nothing that decides which files load depends on it.
+// that costs a listing, and nothing more.
 type Status struct {
 	Head        Ref         `json:"head"`
 	LastRun     time.Time   `json:"lastRun"`
 	LastListing time.Time   `json:"lastListing"`
 	Options     options.Set `json:"options"`
-	// Waiting and PassedOver hold up to MaxSightings files each.
+	Feed        Feed        `json:"feed,omitzero"`
+	// Waiting and PassedOver hold the first files of each kind.
 	Waiting    []Sighting `json:"waiting,omitempty"`
 	PassedOver []Sighting `json:"passedOver,omitempty"`
+}
+
+// Feed is what a stream with notifications last listened to.
+type Feed struct {
+	ID string `json:"id"`
+	// Scope is a hash of the filters and options that its events were judged by.
+	Scope string `json:"scope"`
+	// LastPoll is when the queue was last found drained.
+	LastPoll time.Time `json:"lastPoll"`
 }
 
 // MaxSightings bounds each list of a Status.

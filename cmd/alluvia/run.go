@@ -83,13 +83,24 @@ func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	if continuous && err != nil {
 		return options.Usagef("--trigger %s: %w", f.trigger, err)
 	}
-	open := stores{ctx, c.Options}
-	c.Open, c.OpenArchive, f.remote = open.opener(options.Checkpoint), open.opener(options.Source), cloud.Names(source)
+	open := newStores(ctx, c.Options)
+	c.Open, c.OpenArchive, f.remote = open.opener(options.Checkpoint), open.opener(options.Archive), cloud.Names(source)
 	if c.Table, err = open.opener(options.Table)(table); err != nil {
 		return err
 	}
 	if c.Source, err = open.source(source); err != nil {
 		return err
+	}
+	if err := c.Options.CheckQueue(); err != nil {
+		return err
+	}
+	if options.UseNotifications.Get(c.Options) {
+		feed, err := openFeed(ctx, c)
+		if err != nil {
+			return err
+		}
+		defer feed.Close()
+		c.Feed = feed
 	}
 	bar := newProgressBar(os.Stderr)
 	c.Note = bar.note
@@ -105,7 +116,7 @@ func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	defer bar.watch(&s.Progress)()
 	if continuous {
 		return s.Run(ctx, interval, func(summary stream.Summary) {
-			if summary.Committed() {
+			if summary.Committed() || summary.ListingReason != "" && summary.NextListing != nil {
 				bar.above(func() { _ = f.report(summary, c.Table, table) }) // a closed pipe ends the process by itself
 			}
 		})

@@ -17,13 +17,31 @@ import (
 type stores struct {
 	ctx     context.Context
 	options options.Set
+	// clouds remembers which cloud each endpoint and key has been used with.
+	clouds map[string]string
+}
+
+func newStores(ctx context.Context, set options.Set) stores {
+	return stores{ctx, set, map[string]string{}}
+}
+
+// bucket refuses to give one cloud's endpoint or key to another, which would send it that other's credentials.
+func (s stores) bucket(location string, role options.Role) (*cloud.Store, string, error) {
+	for _, o := range []options.Option[string]{options.Endpoint, options.KMSKey} {
+		value := o.Get(s.options.For(role))
+		if other, used := s.clouds[value]; value != "" && used && other != cloud.Of(location) {
+			return nil, "", options.Usagef("option %s would apply to two clouds: put source., table., checkpoint. or archive. in front of it", o.Name)
+		}
+		s.clouds[value] = cloud.Of(location)
+	}
+	return cloud.Open(s.ctx, location, s.options, role)
 }
 
 // opener returns a function that opens locations in one role. A local one makes no cloud client.
 func (s stores) opener(role options.Role) func(location string) (storage.Store, error) {
 	return func(location string) (storage.Store, error) {
 		if cloud.Names(location) {
-			bucket, key, err := cloud.Open(s.ctx, location, s.options, role)
+			bucket, key, err := s.bucket(location, role)
 			if err != nil {
 				return nil, err
 			}
@@ -40,7 +58,7 @@ func (s stores) source(location string) (*discovery.Source, error) {
 	if !cloud.Names(location) {
 		return discovery.OpenLocal(s.ctx, location)
 	}
-	bucket, key, err := cloud.Open(s.ctx, location, s.options, options.Source)
+	bucket, key, err := s.bucket(location, options.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +88,7 @@ func tableFlags(cmd *cobra.Command) func(location string) (*maintain.Table, erro
 		if err != nil {
 			return nil, err
 		}
-		s := stores{cmd.Context(), set}
+		s := newStores(cmd.Context(), set)
 		store, err := s.opener(options.Table)(location)
 		if err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/alluvia-dev/alluvia/internal/stream"
 )
@@ -39,8 +40,31 @@ func printSummary(w io.Writer, s stream.Summary, table string, remote bool) {
 	}
 	printRescued(w, s)
 	printUnloaded(w, s, table)
-	if remote || s.ListingSeconds >= 1 {
-		say(w, "Listed %s in full, with %s in %.1f s.", count(s.FilesListed, "file"), count(s.ListingCalls, "call"), s.ListingSeconds)
+	printDiscovery(w, s, remote)
+}
+
+func printDiscovery(w io.Writer, s stream.Summary, remote bool) {
+	if e := s.Events; s.Discovery.Events {
+		line := "Events: " + count(e.Messages, "message")
+		for _, part := range []struct {
+			n    int64
+			what string
+		}{{e.Repeats, "repeated"}, {e.OtherPaths, "for other paths"}, {e.Gone, "for files that are gone"}, {e.Tests, "for no file"}, {e.Junk, "junk"}} {
+			if part.n > 0 {
+				line += fmt.Sprintf(", %d %s", part.n, part.what)
+			}
+		}
+		say(w, "%s.", line)
+	}
+	if s.Discovery.Listing && (remote || s.ListingSeconds >= 1 || s.ListingReason != "") {
+		line := fmt.Sprintf("Listed %s in full, with %s in %.1f s", count(s.FilesListed, "file"), count(s.ListingCalls, "call"), s.ListingSeconds)
+		if s.ListingReason != "" {
+			line += fmt.Sprintf(" (%s). Only the listing found %s", s.ListingReason, count(s.FilesFoundByListing, "file"))
+		}
+		say(w, "%s.", line)
+	}
+	if s.NextListing != nil {
+		say(w, "The next listing is due at %s.", s.NextListing.UTC().Format(time.RFC3339))
 	}
 }
 

@@ -1,9 +1,11 @@
 package options
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -80,6 +82,19 @@ var (
 			return nil, errors.New("give an encoding such as UTF-8, UTF-16LE, windows-1252 or Shift_JIS")
 		}
 		return e, nil
+	}}
+	stringMap = kind[map[string]string]{"JSON object", func(s string) (m map[string]string, err error) {
+		if json.Unmarshal([]byte(s), &m) != nil {
+			return nil, errors.New(`give a JSON object of strings, such as {"old":"new"}`)
+		}
+		return m, nil
+	}}
+	// An endpoint is stored with the other options, so it may hold no secret.
+	endpoint = kind[string]{"URL", func(s string) (string, error) {
+		if u, err := url.Parse(s); s != "" && (err != nil || !strings.HasPrefix(u.Scheme, "http") || u.User != nil || u.RawQuery != "") {
+			return "", errors.New("give an http:// or https:// URL with no password and no query")
+		}
+		return s, nil
 	}}
 	interval = kind[time.Duration]{"interval", ParseInterval}
 	zone     = kind[*time.Location]{"time zone", parseZone}

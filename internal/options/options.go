@@ -30,6 +30,8 @@ type Spec struct {
 	Secret bool
 	// Store marks an option that a role and a dot in front confine to one store.
 	Store bool
+	// Queue marks an option that means something only with notifications.
+	Queue bool
 
 	section string
 	check   func(string) error
@@ -74,8 +76,35 @@ func fold(key string) string {
 	return strings.TrimPrefix(strings.ToLower(key), "cloudfiles.")
 }
 
+// matches reports whether a key is this name, in which a final * stands for any ending.
+func matches(name, key string) bool {
+	start, open := strings.CutSuffix(fold(name), "*")
+	return fold(key) == start && !open || open && strings.HasPrefix(fold(key), start) && fold(key) != start
+}
+
+// All returns the values of an option whose name ends in *, by what stands for the *.
+func (o *Spec) All(s Set) map[string]string {
+	all := map[string]string{}
+	for key, value := range s {
+		if ending, ok := strings.CutPrefix(key, strings.TrimSuffix(o.Name, "*")); ok {
+			all[ending] = value
+		}
+	}
+	return all
+}
+
+// CheckQueue refuses the options of a queue where no notifications are used.
+func (s Set) CheckQueue() error {
+	for key := range s {
+		if _, name := cutRole(key); lookup(name).Queue && !UseNotifications.Get(s) {
+			return Usagef("option %s needs %s=true", name, UseNotifications.Name)
+		}
+	}
+	return nil
+}
+
 func lookup(key string) *Spec {
-	same := func(name string) bool { return fold(name) == fold(key) }
+	same := func(name string) bool { return matches(name, key) }
 	for _, s := range specs {
 		if same(s.Name) || slices.ContainsFunc(s.Aliases, same) {
 			return s
@@ -92,9 +121,10 @@ const (
 	Source     Role = "source."
 	Table      Role = "table."
 	Checkpoint Role = "checkpoint."
+	Archive    Role = "archive." // cleanSource's destination
 )
 
-var roles = []Role{Source, Table, Checkpoint}
+var roles = []Role{Source, Table, Checkpoint, Archive}
 
 func cutRole(key string) (Role, string) {
 	for _, role := range roles {
@@ -106,11 +136,12 @@ func cutRole(key string) (Role, string) {
 }
 
 // For returns the options as they apply to one store. The checkpoint location
-// takes the table's where it has none of its own.
+// takes the table's where it has none of its own, and the archive the source's.
 func (s Set) For(role Role) Set {
 	out := Set{}
-	if maps.Copy(out, s); role == Checkpoint {
-		out = s.For(Table)
+	maps.Copy(out, s)
+	if other, ok := map[Role]Role{Checkpoint: Table, Archive: Source}[role]; ok {
+		out = s.For(other)
 	}
 	for key, value := range s {
 		if name, ok := strings.CutPrefix(key, role); ok {
@@ -153,10 +184,14 @@ func Parse(pairs []string) (set Set, warnings []string, err error) {
 		if err := spec.check(value); err != nil {
 			return nil, nil, fmt.Errorf("option %s=%s: %w", spec.Name, spec.show(value), err)
 		}
-		if old, ok := set[role+spec.Name]; ok && old != value {
+		key = role + spec.Name
+		if start, open := strings.CutSuffix(spec.Name, "*"); open {
+			key = start + name[len(name)-len(fold(name))+len(fold(start)):]
+		}
+		if old, ok := set[key]; ok && old != value {
 			return nil, nil, fmt.Errorf("option %s is given twice, as %s and %s: keep one", spec.Name, spec.show(old), spec.show(value))
 		}
-		set[role+spec.Name] = value
+		set[key] = value
 	}
 	if len(warnings) > 0 && ValidateOptions.Get(set) {
 		return nil, nil, fmt.Errorf("%s", warnings[0])

@@ -26,7 +26,7 @@ func Page() string {
 			section = s.section
 			fmt.Fprintf(&b, "\n## %s\n\n", section)
 			if s.Store {
-				b.WriteString("Every command takes these. With `source.`, `table.` or `checkpoint.` in front, one applies to that store only.\n\n")
+				b.WriteString("Every command takes these. With `source.`, `table.`, `checkpoint.` or `archive.` in front, one applies to that store only.\n\n")
 			}
 			b.WriteString("| Option | Value | Default | Meaning |\n|---|---|---|---|\n")
 		}

@@ -8,15 +8,16 @@ import (
 
 // The sections of the reference page.
 const (
-	finding  = "Finding files"
-	batching = "Batches and state"
-	cleaning = "Cleaning the source"
-	typing   = "Schema"
-	reading  = "Reading"
-	csv      = "CSV"
-	limits   = "Limits"
-	stores   = "Cloud stores"
-	pasted   = "Accepted from pasted jobs"
+	finding   = "Finding files"
+	batching  = "Batches and state"
+	cleaning  = "Cleaning the source"
+	notifying = "Notifications"
+	typing    = "Schema"
+	reading   = "Reading"
+	csv       = "CSV"
+	limits    = "Limits"
+	stores    = "Cloud stores"
+	pasted    = "Accepted from pasted jobs"
 )
 
 var (
@@ -84,6 +85,33 @@ var (
 		Help: "With `false`, an unknown option is a warning.",
 	})
 
+	UseNotifications = declare(notifying, boolean, Spec{
+		Name: "cloudFiles.useNotifications", Default: "false",
+		Help: "Learn of files from events, and list only now and then.",
+	})
+	BackfillInterval = declare(notifying, interval, Spec{
+		Name: "cloudFiles.backfillInterval", Default: "24h",
+		Help: "The time between full listings, which find the files whose events were lost. It holds across runs.",
+	})
+	ListOnStart = declare(notifying, boolean, Spec{
+		Name: "cloudFiles.listOnStart", Default: "false",
+		Help: "List in full at the start, even if no listing is due.",
+	})
+	QueueURL         = queue("queueUrl", endpoint, "An SQS queue to use. Nothing is created.")
+	QueueName        = queue("queueName", text, "An Azure Storage Queue to use, in the source's account. Nothing is created.")
+	Subscription     = queue("subscription", text, "A Pub/Sub subscription to use: its full name, or its id with `projectId`. Nothing is created.")
+	FetchParallelism = declare(notifying, number(1, 64), Spec{
+		Name: "cloudFiles.fetchParallelism", Default: "1", Queue: true,
+		Help: "How many requests take messages from the queue at once.",
+	})
+	PathRewrites   = queue("pathRewrites", stringMap, "Replace the start of events' paths, as in `{\"bucket/prefix\":\"/mnt/landing\"}`.")
+	ResourceTag    = queue("resourceTag.*", text, "A tag for the resources that are created, with its key in place of the `*`.")
+	SharedTopic    = queue("snsTopicArn", text, "An SNS topic that the bucket already sends to. A queue is subscribed to it, with a filter, and the bucket is left alone.")
+	SameAccount    = queue("restrictNotificationSetupToSameAWSAccountId", boolean, "Let the topic take events only while the bucket is in its own account.")
+	SubscriptionID = queue("subscriptionId", text, "Azure: the subscription of the storage account, for creating resources.")
+	ResourceGroup  = queue("resourceGroup", text, "Azure: its resource group.")
+	QueueEndpoint  = queue("queueEndpoint", endpoint, "The URL of SQS and SNS, or of Azure's queue service, where it is not the usual one.")
+
 	CleanSource = declare(cleaning, oneOf("OFF", "MOVE", "DELETE"), Spec{
 		Name: "cloudFiles.cleanSource", Default: "OFF",
 		Help: "What becomes of a source file once its rows are in the table.",
@@ -94,7 +122,7 @@ var (
 	})
 	MoveDestination = declare(cleaning, text, Spec{
 		Name: "cloudFiles.cleanSource.moveDestination", Secret: true,
-		Help: "Where `MOVE` puts files, under their relative paths. It is reached with the source's credentials.",
+		Help: "Where `MOVE` puts files, under their relative paths.",
 	})
 	IgnoreStreams = declare(cleaning, list, Spec{
 		Name: "cloudFiles.cleanSource.ignoreStreams",
@@ -187,7 +215,7 @@ var (
 		Help: "The most fields in the table, nested ones included. A file that alone brings more is quarantined. Once the table is full, new fields are rescued.",
 	})
 
-	Endpoint = declare(stores, text, Spec{
+	Endpoint = declare(stores, endpoint, Spec{
 		Name: "endpoint", Store: true,
 		Help: "The service's URL, for an S3-compatible store, a private endpoint or an emulator.",
 	})
@@ -206,7 +234,7 @@ var (
 	RoleARN          = credential("roleArn", false, "S3: a role to assume.")
 	RoleExternalID   = credential("roleExternalId", true, "S3: the external id that the role asks for.")
 	RoleSessionName  = credential("roleSessionName", false, "S3: the name of the role's session.")
-	STSEndpoint      = credential("stsEndpoint", false, "S3: where to assume the role.")
+	STSEndpoint      = declare(stores, endpoint, Spec{Name: "cloudFiles.stsEndpoint", Store: true, Help: "S3: where to assume the role."})
 	ConnectionString = credential("connectionString", true, "Azure: a connection string with an account key or a SAS.")
 	TenantID         = credential("tenantId", false, "Azure: a service principal's tenant.")
 	ClientID         = credential("clientId", false, "Azure: its application id.")
@@ -229,12 +257,15 @@ var (
 	_ = always("mergeSchema", "true", "New columns are added with their rows.")
 	_ = always("recursiveFileLookup", "true", "Listing enters every folder.")
 	_ = always("cloudFiles.useStrictGlobber", "true", "Globs are strict.")
-	_ = always("cloudFiles.useNotifications", "false", "Files are found by listing.")
 	_ = always("cloudFiles.useIncrementalListing", "false", "Every listing is a full one.")
 	_ = always("cloudFiles.cleanSource.waitForCompletion", "true", "A run ends only when its cleaning has.")
 	_ = always("mode", "PERMISSIVE", "A malformed record is a row of NULLs with its text rescued.")
 	_ = always("rescuedDataColumn", "_rescued_data", "Every table has this column.")
 )
+
+func queue[T any](name string, k kind[T], help string) Option[T] {
+	return declare(notifying, k, Spec{Name: "cloudFiles." + name, Queue: true, Help: help})
+}
 
 func credential(name string, secret bool, help string) Option[string] {
 	return declare(stores, text, Spec{Name: "cloudFiles." + name, Store: true, Secret: secret, Help: help})
@@ -259,14 +290,8 @@ var unsupported = strings.Fields(`
 	maxNumLen maxStringLen metadataColumns nanValue negativeInf parserCaseSensitive positiveInf preferDate
 	prefersDecimal primitivesAsString readerCaseSensitive rowTag rowValidationXSDPath samplingRatio
 	singleVariantColumn timestampFormat timestampNTZFormat unescapedQuoteHandling valueTag wholeText
-	cloudFiles.backfillInterval cloudFiles.fetchParallelism cloudFiles.listOnStart cloudFiles.pathRewrites
-	cloudFiles.queueName cloudFiles.queueUrl cloudFiles.resourceGroup cloudFiles.resourceTag.*
-	cloudFiles.restrictNotificationSetupToSameAWSAccountId cloudFiles.subscription cloudFiles.subscriptionId
 	cloudFiles.useManagedFileEvents`)
 
 func isUnsupported(key string) bool {
-	return slices.ContainsFunc(unsupported, func(name string) bool {
-		prefix, open := strings.CutSuffix(fold(name), "*")
-		return fold(key) == prefix || open && strings.HasPrefix(fold(key), prefix)
-	})
+	return slices.ContainsFunc(unsupported, func(name string) bool { return matches(name, key) })
 }

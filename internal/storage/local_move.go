@@ -55,7 +55,8 @@ func (l *Local) DeleteVersion(ctx context.Context, path string, v Version) error
 	}
 	var result error
 	if !right || held != nil && !os.SameFile(held, info) {
-		if err := os.Link(claim, name); err != nil {
+		err := os.Link(claim, name)
+		if back, _ := os.Lstat(name); err != nil && (back == nil || !os.SameFile(info, back)) { // or else it was put back before a crash
 			return fmt.Errorf("a new file took the place of %s as that was being cleaned, and is now at %s: give it a visible name (%s)", name, claim, err.Error())
 		}
 		result = fmt.Errorf("%s: %w", name, ErrChanged)
@@ -82,7 +83,11 @@ func (l *Local) link(ctx context.Context, path string, v Version, to string) (Ve
 	}
 	info, right := holds(to, v)
 	if !right || !os.SameFile(held, info) {
-		return v, errors.Join(fmt.Errorf("%s: %w", l.Location(path), ErrChanged), l.Delete(ctx, to))
+		// Undo the link, unless a rival has meanwhile left it as the file's only name.
+		if original, statErr := os.Lstat(l.Location(path)); statErr == nil && info != nil && os.SameFile(original, info) {
+			err = l.Delete(ctx, to)
+		}
+		return v, errors.Join(fmt.Errorf("%s: %w", l.Location(path), ErrChanged), err)
 	}
 	return versionOf(info), advise(syncFolder(filepath.Dir(to)))
 }

@@ -44,3 +44,8 @@ func (g *Gate) Enters(folder string) bool {
 
 // parent is path.Dir without its cleaning: an object's key may hold // or "..".
 func parent(p string) string { return p[:max(strings.LastIndexByte(p, '/'), 0)] }
+
+// IsMarker reports whether a key only stands in for a folder, as consoles and Hadoop make them.
+func IsMarker(key string) bool {
+	return strings.HasSuffix(key, "/") || strings.HasSuffix(key, "_$folder$")
+}

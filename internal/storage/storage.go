@@ -25,6 +25,8 @@ var (
 	ErrBusy = errors.New("open for writing in another process")
 	// ErrCold says that an object cannot be read until someone restores it.
 	ErrCold = errors.New("in an archive tier; it loads once it is restored")
+	// ErrRefused says that a store has turned a request down, so it has had no effect.
+	ErrRefused = errors.New("refused")
 	// ErrUnsafe says that a store does not keep a promise that commits rest on.
 	ErrUnsafe = errors.New("it cannot hold a table or a ledger")
 )
@@ -172,12 +174,15 @@ func escape(s string, percent bool) string {
 	return b.String()
 }
 
-var secrets = regexp.MustCompile(`(?i)([?&;](?:sig|X-Amz-Signature|X-Amz-Security-Token|X-Goog-Signature|upload_id)=|AccountKey=|\bs3[an]?://[^/:@\s]+:)[^&;@\s"']+`)
+var (
+	secrets   = regexp.MustCompile(`(?i)([?&;](?:sig|X-Amz-Signature|X-Amz-Security-Token|X-Goog-Signature|upload_id)=|AccountKey=)[^&;\s"']+`)
+	passwords = regexp.MustCompile(`(://[^/:@\s]+:)[^@\s]+@`)
+)
 
 // Redact takes the signatures and keys out of text that may hold URLs.
 func Redact(text string) string {
 	if !strings.Contains(text, "://") && !strings.Contains(text, "AccountKey=") {
 		return text
 	}
-	return secrets.ReplaceAllString(text, "${1}REDACTED")
+	return passwords.ReplaceAllString(secrets.ReplaceAllString(text, "${1}REDACTED"), "${1}REDACTED@")
 }

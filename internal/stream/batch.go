@@ -43,7 +43,7 @@ func (p *pass) load(ctx context.Context, files []discovery.File) error {
 		return err
 	}
 	news := m.Starting
-	m.Starting = m.Starting && p.backlog.Len() > 0
+	m.Starting = m.Starting && (p.backlog.Len() > 0 || p.listing == nil)
 	for _, it := range items {
 		if err := p.record(it); err != nil {
 			sink.Discard(ctx, p.Table, out.files)
@@ -86,7 +86,9 @@ func (p *pass) examine(ctx context.Context, files []discovery.File, starting boo
 			it.outcome = task.Outcome{Status: task.Waiting, Reason: notSettled}
 		}
 	}
-	slices.SortFunc(items, byPath)
+	// A store may list a path twice. In a later batch the ledger would know it.
+	slices.SortStableFunc(items, byPath)
+	items = slices.CompactFunc(items, func(a, b *item) bool { return a.Path == b.Path })
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(p.fanOut())
 	for _, it := range items {

@@ -55,7 +55,7 @@ func (p *pass) build(ctx context.Context, all []*item, m *ledger.Manifest) (*out
 		if err := p.settleLayout(ctx, &memory); err != nil {
 			return nil, err
 		}
-		b.prepare(memory, m.IngestedAt)
+		b.setUp(memory, m.IngestedAt)
 		if err := b.write(ctx, items, out, !m.HasRows); err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ func (p *pass) build(ctx context.Context, all []*item, m *ledger.Manifest) (*out
 	return out, nil
 }
 
-func (b *builder) prepare(memory ledger.Memory, ingestedAt time.Time) {
+func (b *builder) setUp(memory ledger.Memory, ingestedAt time.Time) {
 	table := b.ledger.Snapshot
 	given, mode := options.Schema.In(b.Options), options.SchemaEvolutionMode.Get(b.Options)
 	blank := !slices.ContainsFunc(table.Schema.Fields, func(f schema.Field) bool { return !schema.IsOwn(f.Name) })

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +25,9 @@ const (
 	cleanMove = "MOVE"
 )
 
+// cleanPause keeps a running stream from committing the same failure at every trigger.
+const cleanPause = 10 * time.Minute
+
 // cleanRound is how many files share the two commits of their cleaning.
 const cleanRound = 10_000
 
@@ -37,6 +40,7 @@ type cleaner struct {
 	// linked are the files that a symbolic link leads to.
 	linked     map[storage.Path]bool
 	neighbours []neighbour
+	paused     bool
 	// failure keeps no file from loading, and is the pass's error at its end.
 	failure error
 }
@@ -65,7 +69,7 @@ func (s *Stream) openDestination() (err error) {
 
 // start finishes what an earlier run began, before the listing could misjudge those files.
 func (c *cleaner) start(ctx context.Context) (err error) {
-	if c.on() {
+	if c.paused = c.now().Before(c.cleanAfter); c.on() {
 		if c.neighbours, err = c.findNeighbours(ctx); err != nil {
 			return err
 		}
@@ -93,7 +97,7 @@ func (c *cleaner) consider(f discovery.File) error {
 
 // finish cleans the queued files.
 func (c *cleaner) finish(ctx context.Context) error {
-	for c.due.Len() > 0 && c.failure == nil {
+	for c.due.Len() > 0 && !c.paused {
 		var files []discovery.File
 		for c.due.Len() > 0 && len(files) < cleanRound {
 			f, err := c.due.Take()
@@ -129,14 +133,15 @@ func (c *cleaner) each(ctx context.Context, entries []ledger.Entry, work func(co
 
 // intend commits what is to become of the files, and returns their paths.
 func (c *cleaner) intend(ctx context.Context, files []discovery.File) (map[storage.Path]bool, error) {
-	m, paths := c.newManifest(), map[storage.Path]bool{}
+	m, queued, paths := c.newManifest(), map[storage.Path]bool{}, map[storage.Path]bool{}
 	mode := options.CleanSource.Get(c.Options)
 	for _, f := range files {
 		e, err := c.index.Get(f.Path)
 		if err != nil {
 			return nil, err
 		}
-		if c.isDue(f, e) && !c.linked[f.Path] {
+		if c.isDue(f, e) && !c.linked[f.Path] && !queued[f.Path] {
+			queued[f.Path] = true
 			e.Archive.Mode = mode
 			m.Files = append(m.Files, e)
 		}
@@ -145,12 +150,16 @@ func (c *cleaner) intend(ctx context.Context, files []discovery.File) (map[stora
 	err := c.each(ctx, m.Files, func(ctx context.Context, i int) error {
 		e := &m.Files[i]
 		o, err := c.Source.Store.Stat(ctx, string(e.Path))
-		switch {
-		case gone(err), err == nil && o.Version != e.Version:
+		if err == nil && mode == cleanMove { // one that cannot be read is not worth two commits
+			_, err = storage.ReadRange(ctx, c.Source.Store, string(e.Path), storage.Range{Length: 1}, e.Version)
+		}
+		switch folder := c.destinationFolder(); {
+		case gone(err), unready(err), err == nil && o.Version != e.Version:
 			e.Archive.Mode, err = "", nil
-		case err == nil && mode == cleanMove:
-			e.Archive.Folder = storage.Path(c.destination.Location(""))
-			e.Archive.Path, err = c.freeName(ctx, e.Path, m.IngestedAt)
+		case err == nil && e.Archive.Folder != folder:
+			if e.Archive.Folder, e.Archive.Path = folder, ""; folder != "" {
+				e.Archive.Path, err = c.freeName(ctx, e.Path, m.IngestedAt)
+			}
 		}
 		return err
 	})
@@ -169,6 +178,9 @@ func (c *cleaner) intend(ctx context.Context, files []discovery.File) (map[stora
 // freeName returns a file's path in the destination: its own, or, if an earlier
 // file has that, one with the time before its extension.
 func (c *cleaner) freeName(ctx context.Context, p storage.Path, now time.Time) (storage.Path, error) {
+	if _, remote := c.destination.(storage.Remote); !remote { // an object's key may start with a slash, or hold ".."
+		p = storage.Path(path.Clean("/" + string(p))[1:])
+	}
 	if _, err := c.destination.Stat(ctx, string(p)); errors.Is(err, storage.ErrNotExist) {
 		return p, nil
 	} else if err != nil {
@@ -197,34 +209,44 @@ func (c *cleaner) resolve(ctx context.Context, ours map[storage.Path]bool) error
 	if err != nil || len(entries) == 0 {
 		return err
 	}
-	archives, err := c.openArchives(entries)
-	if err != nil {
-		return err
+	archives := map[storage.Path]func() (storage.Store, error){"": nil}
+	for _, e := range entries {
+		if _, known := archives[e.Archive.Folder]; !known {
+			archives[e.Archive.Folder] = sync.OnceValues(func() (storage.Store, error) {
+				if e.Archive.Folder == c.destinationFolder() {
+					return c.destination, nil
+				}
+				return c.OpenArchive(string(e.Archive.Folder))
+			})
+		}
 	}
-	done, failures := make([]bool, len(entries)), make([]error, len(entries))
+	fates, failures := make([]fate, len(entries)), make([]error, len(entries))
 	_ = c.each(ctx, entries, func(ctx context.Context, i int) error { // one failure stops no other file
 		e := entries[i]
-		m := move{source: c.Source.Store, to: archives[e.Archive.Folder], entry: e, ours: ours[e.Path]}
-		done[i], failures[i] = m.carryOut(ctx, options.CleanSource.Get(c.Options) == e.Archive.Mode)
+		m := move{source: c.Source.Store, destination: archives[e.Archive.Folder], entry: e, ours: ours[e.Path]}
+		// The options at the time of cleaning apply, not those of the intention.
+		fates[i], failures[i] = m.carryOut(ctx, e.Archive.Mode == options.CleanSource.Get(c.Options) && e.Archive.Folder == c.destinationFolder())
 		return nil
 	})
 	if err := cmp.Or(failures...); err != nil {
-		c.failure = fmt.Errorf("clean the source: %w", err)
+		c.failure, c.cleanAfter = fmt.Errorf("clean the source: %w", err), c.now().Add(cleanPause)
 	}
 	return c.persist(ctx, func() error {
 		m, archived := c.newManifest(), int64(0)
 		for i, e := range entries {
-			// A refusal has changed nothing. After any other failure the file may be
-			// gone, so it stays pending.
-			if now, err := c.index.Get(e.Path); err != nil {
+			now, err := c.index.Get(e.Path)
+			switch {
+			case err != nil:
 				return err
-			} else if now != e || failures[i] != nil && !errors.Is(failures[i], fs.ErrPermission) {
+			case now != e, fates[i] == unknown:
 				continue
-			}
-			if e.Archive.Time = c.now().UnixMicro(); done[i] {
+			case fates[i] == cleaned:
+				e.Archive.Time = c.now().UnixMicro()
 				archived++
-			} else {
+			case errors.Is(failures[i], errTaken):
 				e.Archive = ledger.Archive{}
+			default:
+				e.Archive.Mode = "" // its name in the destination stays its own, since a copy may be there
 			}
 			m.Files = append(m.Files, e)
 		}
@@ -236,20 +258,10 @@ func (c *cleaner) resolve(ctx context.Context, ours map[storage.Path]bool) error
 	})
 }
 
-// openArchives returns the stores that entries move to, by location.
-func (c *cleaner) openArchives(entries []ledger.Entry) (map[storage.Path]storage.Store, error) {
-	archives := map[storage.Path]storage.Store{"": nil}
-	if c.destination != nil {
-		archives[storage.Path(c.destination.Location(""))] = c.destination
+// destinationFolder is where this run moves files, if it does.
+func (c *cleaner) destinationFolder() storage.Path {
+	if options.CleanSource.Get(c.Options) != cleanMove {
+		return ""
 	}
-	for _, e := range entries {
-		if _, ok := archives[e.Archive.Folder]; !ok {
-			store, err := c.OpenArchive(string(e.Archive.Folder))
-			if err != nil {
-				return nil, err
-			}
-			archives[e.Archive.Folder] = store
-		}
-	}
-	return archives, nil
+	return storage.Path(c.destination.Location(""))
 }

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/discovery"
 	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/task"
+	"github.com/alluvia-dev/alluvia/ledger"
 )
 
 var (
@@ -142,4 +146,60 @@ func TestCleaningSurvivesAKillAtEveryStep(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestDeniedMoveLeavesOneCopy(t *testing.T) {
+	w := newWorld(t)
+	w.put("a.json", ids(1, 1))
+	w.tune = func(s *Stream) { s.Source = &discovery.Source{Store: undeletable{s.Source.Store}} }
+	for range 3 {
+		if _, err := w.try(moving...); !errors.Is(err, fs.ErrPermission) {
+			t.Fatal(err)
+		}
+	}
+	w.tune = nil
+	w.run(moving...)
+	w.equal("source", w.list("in"), "[in/done/a.json]")
+}
+
+// A destination that does not work must cost no file, and a corrected one must work.
+func TestBrokenDestination(t *testing.T) {
+	w := newWorld(t)
+	w.put("a.json", ids(1, 1), "b.json", ids(2, 2))
+	root := t.TempDir()
+	w.check(os.Symlink(root+"/unmounted/disk", root+"/broken"))
+	w.tune = func(s *Stream) { s.destination, _ = storage.NewLocal(root + "/broken") }
+	if s, err := w.try(moving...); err == nil || s.FilesArchived > 0 || len(w.list("in")) != 2 {
+		t.Fatal(s, err)
+	}
+	w.tune = nil
+	w.equal("archived", w.run(moving...).FilesArchived, 2)
+}
+
+func TestKeyCannotLeaveALocalDestination(t *testing.T) {
+	c := cleaner{pass: &pass{Stream: &Stream{destination: storage.NewMemory()}}}
+	for _, key := range []storage.Path{"/etc/a.json", "../../etc/a.json"} {
+		if name, err := c.freeName(ctx, key, time.Now()); name != "etc/a.json" || err != nil {
+			t.Error(name, err)
+		}
+	}
+}
+
+// A rival links the file into the archive between two of our steps.
+func TestRivalsLinkIsNoNewFile(t *testing.T) {
+	source, _ := storage.NewLocal(t.TempDir())
+	to, _ := storage.NewLocal(t.TempDir())
+	w := newWorld(t)
+	w.check(source.Replace(ctx, "a", []byte("rows")))
+	o, err := source.Stat(ctx, "a")
+	sum, sumErr := task.Checksum(ctx, source, "a", o.Version, o.Size)
+	w.check(errors.Join(err, sumErr))
+	m := move{source: source, entry: ledger.Entry{Path: "a", Version: o.Version, Load: ledger.Load{Size: o.Size, Checksum: sum}, Archive: ledger.Archive{Path: "a"}}}
+	m.destination = sync.OnceValues(func() (storage.Store, error) {
+		time.Sleep(20 * time.Millisecond) // so that the change time moves
+		return to, os.Link(source.Location("a"), to.Location("a"))
+	})
+	fate, err := m.carryOut(ctx, true)
+	_, left := source.Stat(ctx, "a")
+	w.equal("fate, error, gone", []any{fate, err, gone(left)}, []any{cleaned, nil, true})
 }

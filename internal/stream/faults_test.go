@@ -19,6 +19,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/maintain"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/notify"
 )
 
 var schedules = flag.Uint64("schedules", 1000, "how many schedules TestSimulation runs")
@@ -126,6 +127,9 @@ type simulation struct {
 	*world
 	random *rand.Rand
 	last   int // the highest id in the source
+	// With a queue, each arrival makes an event, which may be late, lost or repeated.
+	queue   *queue
+	delayed []string
 	// A writer announces each operation, and waits for its fault.
 	asks    [2]chan bool // false when it has finished
 	answers [2]chan storage.Fault
@@ -142,15 +146,38 @@ func (s *simulation) arrive() {
 		name = "nightly.json"
 	}
 	s.put(name, content)
+	s.delayed = append(s.delayed, slices.Repeat([]string{"in/" + name}, s.random.IntN(3))...)
 	s.last += 2
 }
 
-// writer makes two runs. One that meets a crash leaves its cache unsealed or lost.
+// announce sends one of the events that are on their way, in any order.
+func (s *simulation) announce() {
+	if s.queue != nil && len(s.delayed) > 0 {
+		i := s.random.IntN(len(s.delayed))
+		s.queue.announce(s.delayed[i])
+		s.delayed = slices.Delete(s.delayed, i, i+1)
+	}
+}
+
+// faultyQueue makes acknowledging an operation like any other, at which a writer can crash.
+type faultyQueue struct {
+	*queue
+	next func() storage.Fault
+}
+
+func (q faultyQueue) Delete(ctx context.Context, messages []*notify.Message) error {
+	if q.next() != storage.None {
+		return storage.ErrInjected
+	}
+	return q.queue.Delete(ctx, messages)
+}
+
+// writer makes three runs. One that meets a crash leaves its cache unsealed or lost.
 func (s *simulation) writer(i int, cache string, pairs []string) error {
 	defer close(s.asks[i])
-	for range 2 {
+	for range 3 {
 		dead := false
-		stream, err := s.open(s.mem.WithFaults(func(string, string) storage.Fault {
+		next := func() storage.Fault {
 			if dead {
 				return storage.Before
 			}
@@ -158,9 +185,13 @@ func (s *simulation) writer(i int, cache string, pairs []string) error {
 			fault := <-s.answers[i]
 			dead = fault&crash != 0
 			return fault &^ crash
-		}), cache, pairs...)
+		}
+		stream, err := s.open(s.mem.WithFaults(func(string, string) storage.Fault { return next() }), cache, pairs...)
 		if err != nil {
 			return err
+		}
+		if s.queue != nil {
+			listenTo(faultyQueue{s.queue, next})(stream)
 		}
 		_, err = stream.Drain(ctx)
 		if closeErr := stream.Close(); closeErr != nil || err != nil && !errors.Is(err, storage.ErrInjected) {
@@ -188,11 +219,15 @@ func (s *simulation) run() error {
 	s.arrive()
 	s.arrive()
 	cleaning := [][]string{moving, deleting, nil, nil, nil, nil}[s.random.IntN(6)]
+	settings := append([]string{fmt.Sprint("allowOverwrites=", s.random.IntN(2) == 0)}, cleaning...)
+	if s.random.IntN(2) == 0 {
+		s.queue = &queue{}
+	}
 	var writers errgroup.Group
 	var live []int
 	for i := range 2 {
 		s.asks[i], s.answers[i] = make(chan bool), make(chan storage.Fault)
-		cache, pairs := fmt.Sprintf("%s/%d", s.cache, i), append([]string{fmt.Sprintf("maxFilesPerTrigger=%d", 1+s.random.IntN(2))}, cleaning...)
+		cache, pairs := fmt.Sprintf("%s/%d", s.cache, i), append([]string{fmt.Sprintf("maxFilesPerTrigger=%d", 1+s.random.IntN(2))}, settings...)
 		writers.Go(func() error { return s.writer(i, cache, pairs) })
 		if <-s.asks[i] {
 			live = append(live, i)
@@ -209,6 +244,12 @@ func (s *simulation) run() error {
 		if s.random.IntN(20) == 0 {
 			s.mem.Land()
 		}
+		if s.random.IntN(15) == 0 {
+			s.announce()
+		}
+		if s.random.IntN(50) == 0 && s.queue != nil {
+			s.queue.expire()
+		}
 		fault := storage.None
 		if s.random.IntN(faults) == 0 {
 			fault = storage.Fault(1+s.random.IntN(3)) | crash*storage.Fault(s.random.IntN(2))
@@ -222,7 +263,11 @@ func (s *simulation) run() error {
 		return err
 	}
 	s.cache += "/0"
-	summary, err := s.tryWith(s.before("create", "_delta_log", s.mem.Land), cleaning...)
+	if tune := s.tune; s.queue != nil {
+		s.queue.expire()
+		s.tune = func(stream *Stream) { tune(stream); listenTo(s.queue)(stream) }
+	}
+	summary, err := s.tryWith(s.before("create", "_delta_log", s.mem.Land), append(settings, "listOnStart=true")...)
 	s.mem.Land()
 	if moved := len(s.list("in/done")); summary.NeedsLook() || slices.Equal(cleaning, moving) && moved != s.last/2 {
 		err = errors.Join(err, fmt.Errorf("%d files were moved: %+v", moved, summary))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/discovery"
@@ -12,36 +13,72 @@ import (
 	"github.com/alluvia-dev/alluvia/ledger"
 )
 
-// list fills the backlog with the files that need work. That fixes the pass's end.
-func (p *pass) list(ctx context.Context, patient bool) error {
-	filter, memory, started := p.filter, p.memory(), p.now()
-	filter.Own = p.ownFolders()
-	p.settler.NextListing()
-	var unsettled []discovery.File
-	calls, err := p.Source.List(ctx, filter, func(f discovery.File) error {
-		p.summary.FilesListed++
-		e, err := p.index.Get(f.Path)
-		err = cmp.Or(err, p.cleaner.checkShared(f))
-		switch v := p.judge(f, e); {
-		case err != nil:
+// listing is what a pass keeps of its full listing.
+type listing struct {
+	calls  int   // Stream.calls when it began
+	loaded int64 // the summary's files then
+}
+
+// listAll lists the whole source, which fixes the pass's end, and loads what is new.
+func (s *Stream) listAll(ctx context.Context, summary *Summary, reason string, patient bool) error {
+	return s.withPass(ctx, summary, func(p *pass) error {
+		p.startListing(reason)
+		calls, err := p.Source.List(ctx, p.filter, "", p.seeListed, p.passOver)
+		if err = p.endListing(calls, err); err != nil {
 			return err
-		case v == empty:
-			p.passOver(storage.Object{Path: f.Name(), Version: f.Version}, discovery.Empty)
-		case v == leave:
-			p.summary.leave(e)
-			return p.cleaner.consider(f)
-		case !memory.Starting && p.settler.Left(f, p.now()) > 0:
-			unsettled = append(unsettled, f)
-		default:
-			return p.queue(f)
 		}
-		return nil
-	}, p.passOver)
-	p.summary.ListingCalls, p.summary.ListingSeconds = calls, seconds(p.now().Sub(started))
-	if err != nil {
-		return err
+		return p.drain(ctx, patient)
+	})
+}
+
+func (p *pass) startListing(reason string) {
+	p.settler.NextListing()
+	p.listing = &listing{p.calls, p.summary.FilesLoaded}
+	p.summary.Discovery.Listing, p.summary.ListingReason = true, reason
+}
+
+// endListing returns the listing's error, if it is one: a source of one file is
+// rightly missing once that has been cleaned.
+func (p *pass) endListing(calls int64, err error) error {
+	p.summary.ListingCalls += calls
+	p.summary.ListingSeconds = seconds(p.now().Sub(p.started))
+	if errors.Is(err, discovery.ErrMissing) && p.Source.File != "" {
+		if e, getErr := p.index.Get(storage.Path(p.Source.File)); getErr != nil || e.Archive.Time != 0 {
+			return getErr
+		}
 	}
-	return p.settle(ctx, unsettled, patient)
+	return err
+}
+
+func (p *pass) seeListed(f discovery.File) error {
+	p.summary.FilesListed++
+	return p.see(f)
+}
+
+// see queues a file if it needs work.
+func (p *pass) see(f discovery.File) error {
+	e, err := p.index.Get(f.Path)
+	err = cmp.Or(err, p.cleaner.checkShared(f))
+	switch v := p.judge(f, e); {
+	case err != nil:
+		return err
+	case v == empty:
+		p.passOver(storage.Object{Path: f.Name(), Version: f.Version}, discovery.Empty)
+		p.hold(f, discovery.Empty.Explain())
+	case v == leave:
+		if p.known++; p.listing != nil {
+			p.summary.leave(e)
+		}
+		if e.Archive.Pending() {
+			p.hold(f, "an earlier file at its path is being cleaned")
+		}
+		return p.cleaner.consider(f)
+	case !p.memory().Starting && p.settler.Left(f, p.now()) > 0:
+		p.unsettled = append(p.unsettled, f)
+	default:
+		return p.queue(f)
+	}
+	return nil
 }
 
 func (p *pass) queue(f discovery.File) error {
@@ -54,7 +91,8 @@ func (p *pass) queue(f discovery.File) error {
 
 // settle queues the files that stay unchanged for long enough. A patient pass
 // waits for that once, and for no longer than the default settle time.
-func (p *pass) settle(ctx context.Context, files []discovery.File, patient bool) error {
+func (p *pass) settle(ctx context.Context, patient bool) error {
+	files := p.unsettled
 	var wait time.Duration
 	for _, f := range files {
 		if left := p.settler.Left(f, p.now()); patient && left <= options.SettleTime.Get(nil) {
@@ -98,8 +136,13 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 func (p *pass) wait(f discovery.File, reason string) {
-	p.problem(&p.summary.FilesWaiting, "waiting", f, reason)
-	sight(&p.seen.Waiting, f.Path, f.Version, reason)
+	if !p.summary.waiting[f.Path] {
+		p.problem(&p.summary.FilesWaiting, "waiting", f, reason)
+	}
+	if p.Feed != nil {
+		p.summary.waiting[f.Path] = true
+	}
+	p.hold(f, reason)
 }
 
 func (p *pass) passOver(o storage.Object, reason discovery.Reason) {
@@ -109,11 +152,55 @@ func (p *pass) passOver(o storage.Object, reason discovery.Reason) {
 	if o.Kind == storage.Folder {
 		o.Path, o.Version = o.Path+"/", storage.Version{}
 	}
-	sight(&p.seen.PassedOver, storage.Path(o.Path), o.Version, reason.Explain())
+	if len(p.passedOver) < ledger.MaxSightings {
+		p.passedOver = append(p.passedOver, ledger.Sighting{Path: storage.Path(o.Path), Version: o.Version, Reason: reason.Explain()})
+	}
 }
 
-func sight(list *[]ledger.Sighting, path storage.Path, version storage.Version, reason string) {
-	if len(*list) < ledger.MaxSightings {
-		*list = append(*list, ledger.Sighting{Path: path, Version: version, Reason: reason})
+// held is a file that is to be looked at again.
+type held struct {
+	discovery.File
+	reason string
+}
+
+func (p *pass) hold(f discovery.File, reason string) {
+	if len(p.unready) <= maxWatched {
+		p.unready = append(p.unready, held{f, reason})
+	}
+}
+
+// remember moves what a finished pass has seen into the stream's status and watchlist.
+func (p *pass) remember() {
+	status := &p.status
+	if p.listing != nil {
+		status.Waiting, status.PassedOver = nil, nil
+		if p.listing.calls == p.calls { // no one has called for a later one meanwhile
+			p.called, status.LastListing = "", p.started.UTC()
+		}
+		if p.Feed != nil {
+			p.summary.FilesFoundByListing += p.summary.FilesLoaded - p.listing.loaded
+		}
+	}
+	for _, s := range p.passedOver {
+		if p.listing == nil {
+			status.PassedOver = slices.DeleteFunc(status.PassedOver, func(old ledger.Sighting) bool { return old.Path == s.Path })
+		}
+		status.PassedOver = append(status.PassedOver, s)
+	}
+	status.PassedOver = status.PassedOver[max(len(status.PassedOver)-ledger.MaxSightings, 0):]
+	still := map[string]bool{}
+	for _, u := range p.unready {
+		s, waits := ledger.Sighting{Path: storage.Path(u.Name()), Version: u.Version, Reason: u.reason}, u.Size > 0
+		switch still[u.Name()] = true; {
+		case p.Feed == nil && waits && len(status.Waiting) < ledger.MaxSightings:
+			status.Waiting = append(status.Waiting, s)
+		case p.Feed != nil && !p.watchlist.add(s, p.now(), p.settler.Left(u.File, p.now())) && waits && p.listing == nil:
+			p.callListing("too many files waiting")
+		}
+	}
+	for _, path := range p.looked {
+		if !still[path] {
+			delete(p.watchlist, path)
+		}
 	}
 }

@@ -3,6 +3,8 @@ package stream
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/internal/task"
@@ -13,51 +15,101 @@ import (
 // another process may be at the same file.
 type move struct {
 	source storage.Store
-	to     storage.Store // nil for DELETE
-	entry  ledger.Entry
+	// destination opens the folder that the entry names. It is nil for DELETE.
+	destination func() (storage.Store, error)
+	entry       ledger.Entry
 	// ours says that this process made the intention, so no earlier run has acted on it.
 	ours bool
 }
 
-// carryOut reports whether the loaded version has left the source as intended.
-// Unless allowed, it only finds that out, and does not start on the file.
-func (m move) carryOut(ctx context.Context, allowed bool) (done bool, err error) {
-	path := string(m.entry.Path)
-	version, err := m.find(ctx)
-	switch {
-	case err == nil && !allowed:
-		return false, nil
-	case err == nil && m.to != nil:
-		if version, err = storage.Copy(ctx, m.source, path, version, m.to, string(m.entry.Archive.Path)); errors.Is(err, storage.ErrExist) {
-			if same, err := m.arrived(ctx, true); !same {
-				return false, err
+// fate is where a move has left its file.
+type fate uint8
+
+const (
+	unknown fate = iota // it may be gone, or go yet
+	kept                // it has not left the source by our doing
+	cleaned
+)
+
+// carryOut moves or deletes the file. Unless allowed, it only finds out whether
+// that has been done.
+func (m move) carryOut(ctx context.Context, allowed bool) (fate, error) {
+	var err error
+	for range 3 { // a rival's step can change the file under ours
+		var version storage.Version
+		switch version, err = m.find(ctx); {
+		case gone(err):
+			return m.trace(ctx)
+		case unready(err), err == nil && !allowed:
+			return kept, nil
+		case err != nil:
+			return unknown, err
+		}
+		if version, err = m.copy(ctx, version); err == nil {
+			if err = m.source.DeleteVersion(ctx, string(m.entry.Path), version); err == nil {
+				return cleaned, nil
 			}
-			version, err = m.find(ctx)
+			if !gone(err) && !unready(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, storage.ErrRefused) {
+				return unknown, err
+			}
+		}
+		if unready(err) {
+			return kept, nil
+		}
+		if !gone(err) {
+			break
 		}
 	}
+	return kept, err
+}
+
+// errTaken says that the name chosen in the destination has come to hold something else.
+var errTaken = errors.New("another file has taken its place in the destination")
+
+// copy makes sure that the destination has the file, and returns the original's version then.
+func (m move) copy(ctx context.Context, version storage.Version) (storage.Version, error) {
+	if m.destination == nil {
+		return version, nil
+	}
+	to, err := m.destination()
 	if err == nil {
-		err = m.source.DeleteVersion(ctx, path, version)
-	} else if gone(err) { // a crash may have left it under a hidden name
-		if left := m.source.DeleteVersion(ctx, path, m.entry.Version); !gone(left) {
-			err = left
+		version, err = storage.Copy(ctx, m.source, string(m.entry.Path), version, to, string(m.entry.Archive.Path))
+	}
+	if !errors.Is(err, storage.ErrExist) {
+		return version, err
+	}
+	same, err := m.arrived(ctx, true)
+	if err == nil && !same {
+		err = fmt.Errorf("%s: %w", m.source.Location(string(m.entry.Path)), errTaken)
+	}
+	return version, err
+}
+
+// trace finds out what became of a file that is no longer in the source as it was
+// loaded. Another run has taken it, or its sender has replaced it, which for a
+// file that was to be deleted comes to the same.
+func (m move) trace(ctx context.Context) (fate, error) {
+	if m.destination != nil {
+		if there, err := m.arrived(ctx, false); err != nil {
+			return unknown, err
+		} else if !there {
+			return kept, nil
 		}
 	}
-	switch {
-	case err == nil:
-		return true, nil
-	case errors.Is(err, storage.ErrBusy), errors.Is(err, storage.ErrCold):
-		return false, nil
-	case !gone(err):
-		return false, err
+	// A crash may have left it under a hidden name.
+	if err := m.source.DeleteVersion(ctx, string(m.entry.Path), m.entry.Version); err != nil && !gone(err) {
+		return unknown, err
 	}
-	// Another run has taken it, or its sender has replaced it, which comes to the same.
-	if still, err := m.lingers(ctx); still || err != nil {
-		return false, err
+	if still, err := m.lingers(ctx); err != nil {
+		return unknown, err
+	} else if still {
+		return kept, nil
 	}
-	if m.to != nil {
-		return m.arrived(ctx, false)
-	}
-	return true, nil
+	return cleaned, nil
+}
+
+func unready(err error) bool {
+	return errors.Is(err, storage.ErrBusy) || errors.Is(err, storage.ErrCold)
 }
 
 // lingers reports whether what is at the path is the loaded file, grown or
@@ -94,7 +146,11 @@ func (m move) find(ctx context.Context) (storage.Version, error) {
 	}
 	// Linking a local file into the archive changes its tag, and only that.
 	if o.Size == was.Size && o.Modified == was.Modified {
-		if sum, err := task.Checksum(ctx, m.source, m.entry.Path, o.Version, o.Size); err != nil || sum == m.entry.Load.Checksum {
+		sum, err := task.Checksum(ctx, m.source, m.entry.Path, o.Version, o.Size)
+		if errors.Is(err, storage.ErrChanged) { // a rival's link again
+			return m.find(ctx)
+		}
+		if err != nil || sum == m.entry.Load.Checksum {
 			return o.Version, err
 		}
 	}
@@ -104,13 +160,17 @@ func (m move) find(ctx context.Context) (storage.Version, error) {
 // arrived reports whether the destination has the file. If the original is to be
 // deleted on the strength of that, the bytes must be compared.
 func (m move) arrived(ctx context.Context, compare bool) (bool, error) {
-	o, err := m.to.Stat(ctx, string(m.entry.Archive.Path))
+	to, err := m.destination()
+	if err != nil {
+		return false, err
+	}
+	o, err := to.Stat(ctx, string(m.entry.Archive.Path))
 	if errors.Is(err, storage.ErrNotExist) {
 		return false, nil
 	}
 	if err != nil || !compare || o.Size != m.entry.Load.Size {
 		return err == nil && o.Size == m.entry.Load.Size, err
 	}
-	sum, err := task.Checksum(ctx, m.to, m.entry.Archive.Path, o.Version, o.Size)
+	sum, err := task.Checksum(ctx, to, m.entry.Archive.Path, o.Version, o.Size)
 	return err == nil && sum == m.entry.Load.Checksum, err
 }

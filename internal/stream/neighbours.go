@@ -55,7 +55,8 @@ func (p *pass) findNeighbours(ctx context.Context) ([]neighbour, error) {
 	table, source := storage.Path(p.Table.Location("")), p.Source.Location()
 	matters := func(n neighbour) bool {
 		return !slices.Contains(options.IgnoreStreams.Get(p.Options), n.Stream) &&
-			(n.Folder == "" || storage.Within(string(n.Folder), source) || storage.Within(source, string(n.Folder)))
+			(n.Folder == "" || storage.Within(string(n.Folder), source) || storage.Within(source, string(n.Folder)) ||
+				p.destination != nil && storage.Within(p.destination.Location(""), string(n.Folder)))
 	}
 	for _, name := range ledger.Streams(p.ledger.Snapshot) {
 		if name == p.Name || !matters(neighbour{Stream: name}) {
@@ -96,13 +97,17 @@ func (p *pass) mayExist(ctx context.Context, n neighbour) bool {
 	return err != nil || slices.Contains(ledger.Streams(s), n.Stream)
 }
 
-// checkShared refuses to clean a source where a neighbour reads one of its files.
+// checkShared refuses to clean a source where a neighbour reads one of its files, or would in the destination.
 func (c *cleaner) checkShared(f discovery.File) error {
 	for _, n := range c.neighbours {
 		source := discovery.Source{Folder: string(n.Folder), File: string(n.File), Glob: string(n.Glob)}
-		if source.Takes(n.filter, c.locate(f)) {
+		location := c.locate(f)
+		if to := c.destinationFolder(); to != "" && !source.Takes(n.filter, location) {
+			location = string(to + "/" + f.Path)
+		}
+		if source.Takes(n.filter, location) {
 			return options.Usagef("%s is refused, because stream %q of %s reads %s too: turn it off, or, if that stream is retired, set -o %s=%s",
-				options.CleanSource.Name, n.Stream, n.Table, c.locate(f), options.IgnoreStreams.Name, n.Stream)
+				options.CleanSource.Name, n.Stream, n.Table, location, options.IgnoreStreams.Name, n.Stream)
 		}
 	}
 	return nil

@@ -2,9 +2,6 @@ package stream
 
 import (
 	"context"
-	"errors"
-	"reflect"
-	"strings"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/discovery"
@@ -14,15 +11,23 @@ import (
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
-// pass is one listing and the batches that drain it.
+// pass is one look at the source, by a listing or by events, and the batches that drain it.
 type pass struct {
 	*Stream
-	started  time.Time
-	summary  Summary
-	backlog  discovery.Backlog
-	readWith string // see ledger.Entry
-	seen     ledger.Status
-	cleaner  cleaner
+	started   time.Time
+	summary   *Summary
+	filter    discovery.Filter
+	backlog   discovery.Backlog
+	unsettled []discovery.File
+	cleaner   cleaner
+	idle      func() // tells Progress that the pass is over
+
+	known      int64 // files seen that needed nothing
+	passedOver []ledger.Sighting
+	unready    []held
+	// looked are the paths that events led to. listing is set for a full listing.
+	looked  []string
+	listing *listing
 
 	// For the stream's first rows.
 	census      census
@@ -31,58 +36,96 @@ type pass struct {
 
 // Drain loads what the source holds now, in batches, and returns: Spark's
 // AvailableNow. After an error the summary counts the batches that were committed.
-func (s *Stream) Drain(ctx context.Context) (Summary, error) { return s.drain(ctx, true) }
-
-func (s *Stream) drain(ctx context.Context, patient bool) (Summary, error) {
-	p := &pass{
-		Stream: s, started: s.now(), summary: newSummary(s.Options), backlog: discovery.Backlog{Folder: s.CacheDir},
-		readWith: readWith(s.Options), census: newCensus(s.Options),
+func (s *Stream) Drain(ctx context.Context) (Summary, error) {
+	summary := s.newSummary()
+	var err error
+	if s.Feed != nil {
+		err = s.drainEvents(ctx, summary)
+	} else {
+		err = s.listAll(ctx, summary, "", true)
 	}
-	p.cleaner = cleaner{pass: p, due: discovery.Backlog{Folder: s.CacheDir}, linked: map[storage.Path]bool{}}
-	defer s.Progress.start()()
-	err := errors.Join(p.run(ctx, patient), p.backlog.Close(), p.cleaner.due.Close())
-	if snapshot := s.ledger.Snapshot; snapshot != nil && snapshot.Exists() {
-		p.summary.TableVersion = &snapshot.Version
-	}
-	p.summary.Seconds = seconds(s.now().Sub(p.started))
-	return p.summary, err
+	return s.finishSummary(summary), err
 }
 
-func (p *pass) run(ctx context.Context, patient bool) error {
-	if err := p.sync(ctx); err != nil {
+// prepare reads the table, the ledger and, the first time, the status.
+func (s *Stream) prepare(ctx context.Context) error {
+	if err := s.sync(ctx); err != nil {
 		return err
 	}
-	if err := p.greet(ctx); err != nil {
-		return err
+	return s.greet(ctx)
+}
+
+func (s *Stream) newPass(ctx context.Context, summary *Summary) (*pass, error) {
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
 	}
+	p := &pass{
+		Stream: s, started: s.now(), summary: summary, filter: s.currentFilter(),
+		backlog: discovery.Backlog{Folder: s.CacheDir}, census: newCensus(s.Options),
+	}
+	p.cleaner = cleaner{pass: p, due: discovery.Backlog{Folder: s.CacheDir}, linked: map[storage.Path]bool{}}
 	if err := p.cleaner.start(ctx); err != nil {
+		return nil, err
+	}
+	p.idle = s.Progress.start()
+	return p, nil
+}
+
+func (p *pass) close() {
+	p.idle()
+	p.backlog.Close()
+	p.cleaner.due.Close()
+}
+
+func (s *Stream) withPass(ctx context.Context, summary *Summary, work func(*pass) error) error {
+	p, err := s.newPass(ctx, summary)
+	if err != nil {
 		return err
 	}
-	if err := p.list(ctx, patient); err != nil {
+	defer p.close()
+	return work(p)
+}
+
+// drain loads all that the pass has seen.
+func (p *pass) drain(ctx context.Context, patient bool) error {
+	err := p.settle(ctx, patient)
+	for more, stale := true, false; more && err == nil; stale = true {
+		more, err = p.step(ctx, stale)
+	}
+	if err != nil {
 		return err
 	}
-	for p.backlog.Len() > 0 || p.memory().Starting {
-		files, err := p.take()
-		if err != nil {
-			return err
-		}
-		if err := p.persist(ctx, func() error { return p.load(ctx, files) }); err != nil {
-			return err
-		}
-		for _, f := range files {
-			if err := p.cleaner.consider(f); err != nil {
-				return err
-			}
-		}
-		p.Progress.finish(files)
-		if p.backlog.Len() > 0 {
-			if err := p.sync(ctx); err != nil {
-				return err
-			}
-		}
+	return p.finish(ctx)
+}
+
+// step loads the next batch, if there is one, and reports whether another follows.
+// stale says that the table should be read again first.
+func (p *pass) step(ctx context.Context, stale bool) (more bool, err error) {
+	pending := func() bool { return p.backlog.Len() > 0 || p.memory().Starting && p.listing != nil }
+	if stale && pending() {
+		err = p.sync(ctx)
 	}
+	if err != nil || !pending() {
+		return false, err
+	}
+	files, err := p.take()
+	if err == nil {
+		err = p.persist(ctx, func() error { return p.load(ctx, files) })
+	}
+	for i := 0; i < len(files) && err == nil; i++ {
+		err = p.cleaner.consider(files[i])
+	}
+	p.Progress.finish(files)
+	return pending(), err
+}
+
+// finish cleans the source, and keeps what the pass saw for the status.
+func (p *pass) finish(ctx context.Context) error {
 	err := p.cleaner.finish(ctx)
-	p.saveStatus(ctx)
+	p.remember()
+	if p.listing != nil {
+		_ = p.saveStatus(ctx) // that costs only a listing, and has been noted
+	}
 	p.register()
 	return err
 }
@@ -105,50 +148,4 @@ func (p *pass) take() ([]discovery.File, error) {
 		files, budget = append(files, f), budget-weigh(f)
 	}
 	return files, nil
-}
-
-// greet says, on the first pass, how the options stand to the last run's.
-func (p *pass) greet(ctx context.Context) error {
-	if p.status != nil {
-		return nil
-	}
-	status, err := p.ledger.Status(ctx)
-	if err != nil {
-		return err
-	}
-	p.status = &status
-	last := status.Options
-	if head := p.ledger.Head; head != nil {
-		if status.Head != head.Ref {
-			last = head.Options
-		}
-		if changes := p.Options.Changes(last); len(changes) > 0 {
-			p.notef("options differ from the last run's: %s", strings.Join(changes, "; "))
-		}
-	}
-	if o := options.SchemaLocation; o.In(p.Options) && !o.In(last) {
-		p.notef("%s is not needed: the schema lives in the table", o.Name)
-	}
-	if o := options.MaxFileAge; o.In(p.Options) && !o.In(last) {
-		p.notef("%s is not needed: no file is forgotten", o.Name)
-	}
-	return nil
-}
-
-// statusInterval is how stale an idle stream lets the times in its status get.
-const statusInterval = time.Minute
-
-// saveStatus records what this pass saw. Failing to costs no data, so it is only noted.
-func (p *pass) saveStatus(ctx context.Context) {
-	status, old := p.seen, *p.status
-	status.Head, status.Options = p.ledger.HeadRef(), p.Options.Public()
-	status.LastRun, status.LastListing = old.LastRun, old.LastListing
-	if p.ledger.Head == nil || p.savedStatus && reflect.DeepEqual(status, old) && p.now().Sub(old.LastRun) < statusInterval {
-		return
-	}
-	status.LastRun, status.LastListing = p.now().UTC(), p.started.UTC()
-	if err := p.ledger.SetStatus(ctx, status); err != nil {
-		p.noteOnce("the run's status was not saved: %v", err)
-	}
-	p.status, p.savedStatus = &status, true
 }

@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -82,4 +84,19 @@ func TestColdStartMakesFewRequests(t *testing.T) {
 		t.Logf("after %d batches: %d requests", id-1, requests)
 		w.load(id, id)
 	}
+}
+
+// stutter lists each object twice.
+type stutter struct{ storage.Store }
+
+func (s stutter) List(ctx context.Context, q storage.Query, visit func(storage.Object) error) error {
+	return s.Store.List(ctx, q, func(o storage.Object) error { return errors.Join(visit(o), visit(o)) })
+}
+
+func TestPathListedTwiceLoadsOnce(t *testing.T) {
+	w := newWorld(t)
+	w.tune = func(s *Stream) { s.Source = &discovery.Source{Store: stutter{s.Source.Store}} }
+	w.put("a.json", ids(1, 1), "b.json", ids(2, 2))
+	w.equal("archived", w.run(append(moving, "maxFilesPerTrigger=3")...).FilesArchived, 2)
+	w.holds(idRows(1, 2)...)
 }

@@ -33,6 +33,8 @@ type Config struct {
 	Open func(location string) (storage.Store, error)
 	// OpenArchive gives the store at cleanSource's destination.
 	OpenArchive func(location string) (storage.Store, error)
+	// Feed tells of new files. Without one, each pass lists the source.
+	Feed Feed
 	// CacheDir keeps the index between runs. It may be empty.
 	CacheDir string
 	// Workers is how many tasks run at once. Zero is one for each core.
@@ -49,19 +51,27 @@ type Stream struct {
 	ledger      *ledger.Ledger
 	index       *ledger.Index
 	destination storage.Store // of cleanSource=MOVE
-	filter      discovery.Filter
 	settler     *discovery.Settler
 	said        map[string]bool
-	status      *ledger.Status // as last read or written
+	readWith    string // see ledger.Entry
 
-	savedStatus, saidFolderKeys, registered bool
+	// status is what the next save records, and saved what the last one did.
+	status, saved ledger.Status
+	watchlist     watchlist
+	// called is why a listing is needed at once, and calls counts such calls.
+	called     string
+	calls      int
+	cleanAfter time.Time
+
+	greeted, saidFolderKeys, registered bool
 
 	// Tests change these.
-	now       func() time.Time
-	checkHead func(context.Context, *delta.Snapshot) error
-	foldEvery int
-	taskSize  int64 // the least input that is worth a task
-	fileSize  int64 // the least that is worth a data file
+	now                     func() time.Time
+	checkHead               func(context.Context, *delta.Snapshot) error
+	foldEvery               int
+	lastWait, fallbackPause time.Duration
+	taskSize                int64 // the least input that is worth a task
+	fileSize                int64 // the least that is worth a data file
 }
 
 // Open checks a stream's configuration and opens its cache. It writes to no store.
@@ -73,10 +83,12 @@ func Open(c Config) (*Stream, error) {
 		return nil, options.Usagef("%q cannot name a stream: use letters, digits, dots, dashes and underscores", c.Name)
 	}
 	s := &Stream{
-		Config: c, filter: discovery.NewFilter(c.Options), said: map[string]bool{},
+		Config: c, said: map[string]bool{},
+		readWith: fingerprint(c.Options.Reading()), watchlist: watchlist{},
 		ledger:  &ledger.Ledger{Table: &delta.Table{Store: c.Table}, Stream: c.Name, Open: c.Open},
 		settler: discovery.NewSettler(c.Source.Store, options.SettleTime.Get(c.Options)),
-		now:     time.Now, foldEvery: 20, taskSize: 16 << 20, fileSize: sink.MinFileSize,
+		now:     time.Now, foldEvery: 20, lastWait: lastWait,
+		fallbackPause: fallbackPause, taskSize: 16 << 20, fileSize: sink.MinFileSize,
 	}
 	s.checkHead = s.ledger.CheckHead
 	if table := c.Table.Location(""); storage.Within(c.Source.Location(), table) {
@@ -175,8 +187,8 @@ func (s *Stream) memory() ledger.Memory {
 	return ledger.Memory{Source: storage.Path(s.Source.Location()), Starting: !options.IncludeExistingFiles.Get(s.Options)}
 }
 
-// ownFolders lists where the stream writes, in case that is inside the source.
-func (s *Stream) ownFolders() []string {
+// currentFilter leaves out where the stream writes, in case that is inside the source.
+func (s *Stream) currentFilter() discovery.Filter {
 	own := []string{s.Table.Location(""), s.ledger.Home(), s.ledger.Location()}
 	if cache, err := storage.NewLocal(s.CacheDir); err == nil && s.CacheDir != "" {
 		own = append(own, cache.Location(""))
@@ -187,7 +199,9 @@ func (s *Stream) ownFolders() []string {
 	for _, folder := range s.memory().Archives {
 		own = append(own, string(folder))
 	}
-	return own
+	filter := discovery.NewFilter(s.Options)
+	filter.Own = own
+	return filter
 }
 
 // fanOut is how many files to deal with at once where that is mostly waiting.

@@ -47,6 +47,14 @@ type Summary struct {
 	Problems   []Problem `json:"problems"`
 	NewColumns []string  `json:"newColumns"`
 
+	Discovery Discovery `json:"discovery"`
+	// With notifications: why the source was listed, how many of the loaded files
+	// only that found, and when the next listing is due.
+	ListingReason       string     `json:"listingReason,omitempty"`
+	FilesFoundByListing int64      `json:"filesFoundByListing"`
+	NextListing         *time.Time `json:"nextListing,omitempty"`
+	Events              Events     `json:"events"`
+
 	Batches int64 `json:"batches"`
 	// TableVersion is nil while there is no table.
 	TableVersion   *int64  `json:"tableVersion"`
@@ -55,6 +63,8 @@ type Summary struct {
 	Seconds        float64 `json:"seconds"`
 
 	misfitLimit float64
+	started     time.Time
+	waiting     map[storage.Path]bool // with notifications a file may be looked at twice
 }
 
 // Problem is a file that needs a look.
@@ -66,11 +76,49 @@ type Problem struct {
 
 const maxProblems = 10
 
-func newSummary(set options.Set) Summary {
-	return Summary{
-		PassedOver: map[discovery.Reason]int64{}, Misfits: []column.Misfit{}, Problems: []Problem{}, NewColumns: []string{},
-		misfitLimit: options.MaxRescuedFraction.Get(set),
+// Discovery says how files were looked for.
+type Discovery struct{ Events, Listing bool }
+
+// MarshalText gives "listing", "events" or "events and listing".
+func (d Discovery) MarshalText() ([]byte, error) {
+	switch {
+	case d.Events && d.Listing:
+		return []byte("events and listing"), nil
+	case d.Events:
+		return []byte("events"), nil
 	}
+	return []byte("listing"), nil
+}
+
+// Events counts the messages that were acknowledged, and the events in them that led to nothing.
+type Events struct {
+	Messages int64 `json:"messages"`
+	// Tests announced no new file: test events, deletions and the like.
+	Tests int64 `json:"tests"`
+	Junk  int64 `json:"junk"`
+	// Repeats named a file that had been dealt with, OtherPaths one outside the
+	// source, and Gone one that is not there.
+	Repeats    int64 `json:"repeats"`
+	OtherPaths int64 `json:"otherPaths"`
+	Gone       int64 `json:"gone"`
+}
+
+func (s *Stream) newSummary() *Summary {
+	return &Summary{
+		PassedOver: map[discovery.Reason]int64{}, Misfits: []column.Misfit{}, Problems: []Problem{}, NewColumns: []string{},
+		misfitLimit: options.MaxRescuedFraction.Get(s.Options), started: s.now(), waiting: map[storage.Path]bool{},
+	}
+}
+
+func (s *Stream) finishSummary(summary *Summary) Summary {
+	if snapshot := s.ledger.Snapshot; snapshot != nil && snapshot.Exists() {
+		summary.TableVersion = &snapshot.Version
+	}
+	if s.Feed != nil && !s.status.LastListing.IsZero() {
+		summary.NextListing = new(s.nextListing().Truncate(time.Second))
+	}
+	summary.Seconds = seconds(s.now().Sub(summary.started))
+	return *summary
 }
 
 // Committed reports whether the pass changed the table.
@@ -94,7 +142,7 @@ func (s *Summary) leave(e ledger.Entry) {
 
 // count adds a finished batch to the summary.
 func (p *pass) count(items []*item, out *output) {
-	s := &p.summary
+	s := p.summary
 	for _, it := range items {
 		switch e, o := it.entry, it.outcome; {
 		case o.Status == task.Waiting:

@@ -21,21 +21,35 @@ const (
 // ProcessingTime. It calls report after each pass. It outlives the errors that
 // may pass, and returns one that needs a person.
 func (s *Stream) Run(ctx context.Context, interval time.Duration, report func(Summary)) error {
-	for backoff := time.Duration(0); ; {
-		due := s.now().Truncate(interval).Add(interval)
-		summary, err := s.drain(ctx, false)
-		report(summary)
-		pause := due.Sub(s.now())
+	if s.Feed != nil {
+		return s.follow(ctx, interval, report)
+	}
+	return s.repeat(ctx, func() (time.Duration, error) {
+		due, summary := s.now().Truncate(interval).Add(interval), s.newSummary()
+		err := s.listAll(ctx, summary, "", false)
+		if report(s.finishSummary(summary)); interval == 0 && !summary.Committed() {
+			return idlePause, err
+		}
+		return due.Sub(s.now()), err
+	})
+}
+
+// repeat calls turn until ctx ends, with the pauses that it asks for.
+func (s *Stream) repeat(ctx context.Context, turn func() (pause time.Duration, err error)) error {
+	var backoff time.Duration
+	for failed := s.now(); ; {
+		pause, err := turn()
 		switch {
 		case ctx.Err() != nil:
 			return nil
 		case err == nil:
-			if backoff = 0; summary.Batches == 0 && interval == 0 {
-				pause = idlePause
+			if s.now().Sub(failed) > 2*backoff+maxBackoff { // turns that succeed may lie between those that fail
+				backoff = 0
 			}
 		case isPermanent(err):
 			return err
 		default:
+			failed = s.now()
 			backoff = min(max(2*backoff, time.Second), maxBackoff)
 			pause = max(pause, backoff)
 			s.notef("%v; trying again in %s", err, pause.Round(time.Second))

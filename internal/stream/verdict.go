@@ -52,8 +52,7 @@ func (p *pass) judge(f discovery.File, e ledger.Entry) verdict {
 	return leave
 }
 
-// readWith identifies the options that decide whether a file can be read.
-func readWith(set options.Set) string {
-	text, _ := json.Marshal(set.Reading()) // a map of strings, with its keys sorted
+func fingerprint(set options.Set) string {
+	text, _ := json.Marshal(set) // a map of strings, with its keys sorted
 	return strconv.FormatUint(xxh3.Hash(text), 16)
 }

@@ -23,8 +23,9 @@ import (
 
 // azureContainer speaks the Blob API, which serves ADLS Gen2 accounts too.
 type azureContainer struct {
-	client *container.Client
-	scope  *blob.CPKScopeInfo
+	account AzureAccount
+	client  *container.Client
+	scope   *blob.CPKScopeInfo
 }
 
 func azureObject(name string, size *int64, modified *time.Time, etag *azcore.ETag, metadata map[string]*string) storage.Object {
@@ -44,12 +45,13 @@ func deref[T any](p *T) (v T) {
 	return v
 }
 
+// page does not pass q.after on: with a hierarchical namespace, StartFrom takes no path of several levels.
 func (c *azureContainer) page(ctx context.Context, q pageQuery) (p page, err error) {
 	include := container.ListBlobsInclude{Metadata: true}
 	var items []*container.BlobItem
 	if q.shallow {
 		out, err := c.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{
-			Include: include, Prefix: optional(q.prefix), Marker: optional(q.token), StartFrom: optional(q.after),
+			Include: include, Prefix: optional(q.prefix), Marker: optional(q.token),
 		}).NextPage(ctx)
 		if err != nil || out.Segment == nil {
 			return p, cmp.Or(err, errNoListing)

@@ -17,26 +17,34 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
 )
 
-// azureAccount is a storage account, and any key or SAS that is known for it.
-type azureAccount struct {
-	name, suffix, endpoint, key, sas string
+// AzureAccount is a storage account, and any key or SAS that is known for it.
+type AzureAccount struct {
+	Name, Key, SAS string
+	// QueueEndpoint is empty where the blob service has an unusual one, and nothing names this.
+	QueueEndpoint string
+
+	suffix, endpoint string
 }
 
 // connectionAccount reads a connection string. The SDK's own reader is not
 // exported, and the account's name is needed to tell which locations it is for.
-func connectionAccount(connection string) azureAccount {
+func connectionAccount(connection string) AzureAccount {
 	fields := map[string]string{}
 	for field := range strings.SplitSeq(connection, ";") {
 		key, value, _ := strings.Cut(strings.TrimSpace(field), "=")
 		fields[strings.ToLower(key)] = value
 	}
-	a := azureAccount{fields["accountname"], fields["endpointsuffix"], fields["blobendpoint"], fields["accountkey"], fields["sharedaccesssignature"]}
-	if u, err := url.Parse(a.endpoint); err == nil && a.name == "" {
-		a.name, _, _ = strings.Cut(u.Host, ".")
+	a := AzureAccount{
+		Name: fields["accountname"], Key: fields["accountkey"], SAS: fields["sharedaccesssignature"],
+		QueueEndpoint: fields["queueendpoint"], suffix: fields["endpointsuffix"], endpoint: fields["blobendpoint"],
+	}
+	if u, err := url.Parse(a.endpoint); err == nil && a.Name == "" {
+		a.Name, _, _ = strings.Cut(u.Host, ".")
 		if name := strings.Trim(u.Path, "/"); name != "" { // as emulators have it
-			a.name = path.Base(name)
+			a.Name = path.Base(name)
 		}
 	}
 	return a
@@ -44,59 +52,62 @@ func connectionAccount(connection string) azureAccount {
 
 // findAccount returns the first account, from the options or the environment,
 // that the location can be in. A key is never sent to another account.
-func findAccount(l location, set options.Set) azureAccount {
-	a := azureAccount{name: l.account}
-	for i, known := range []azureAccount{
+func findAccount(l location, set options.Set) AzureAccount {
+	a := AzureAccount{Name: l.account}
+	for i, known := range []AzureAccount{
 		connectionAccount(options.ConnectionString.Get(set)),
 		connectionAccount(os.Getenv("AZURE_STORAGE_CONNECTION_STRING")),
-		{name: os.Getenv("AZURE_STORAGE_ACCOUNT"), key: os.Getenv("AZURE_STORAGE_KEY"), sas: os.Getenv("AZURE_STORAGE_SAS_TOKEN")},
+		{Name: os.Getenv("AZURE_STORAGE_ACCOUNT"), Key: os.Getenv("AZURE_STORAGE_KEY"), SAS: os.Getenv("AZURE_STORAGE_SAS_TOKEN")},
 	} {
-		if known.name != "" && (l.account == "" || strings.EqualFold(known.name, l.account)) {
+		if known.Name != "" && (l.account == "" || strings.EqualFold(known.Name, l.account)) {
 			if a = known; i > 0 && options.ClientSecret.In(set) {
-				a.key, a.sas = "", "" // options go before the environment
+				a.Key, a.SAS = "", "" // options go before the environment
 			}
 			break
 		}
 	}
 	if l.sas != "" {
-		a.key, a.sas = "", l.sas
+		a.Key, a.SAS = "", l.sas
 	}
-	a.name, a.suffix = strings.ToLower(a.name), cmp.Or(l.suffix, a.suffix, "core.windows.net")
-	a.endpoint = cmp.Or(options.Endpoint.Get(set), a.endpoint, fmt.Sprintf("https://%s.blob.%s", a.name, a.suffix))
+	a.Name, a.suffix = strings.ToLower(a.Name), cmp.Or(l.suffix, a.suffix, "core.windows.net")
+	usual := fmt.Sprintf("https://%s.blob.%s", a.Name, a.suffix)
+	if a.endpoint = strings.TrimSuffix(cmp.Or(options.Endpoint.Get(set), a.endpoint, usual), "/"); a.endpoint == usual {
+		a.QueueEndpoint = cmp.Or(a.QueueEndpoint, fmt.Sprintf("https://%s.queue.%s", a.Name, a.suffix))
+	}
 	return a
 }
 
 // openAzure also returns the container's canonical URL.
 func openAzure(ctx context.Context, l location, set options.Set) (_ service, canonical string, err error) {
 	a := findAccount(l, set)
-	if a.name == "" {
+	if a.Name == "" {
 		return nil, "az://" + l.bucket, options.Usagef(
 			"nothing names the storage account: write abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH, or set AZURE_STORAGE_CONNECTION_STRING or AZURE_STORAGE_ACCOUNT")
 	}
-	c := &azureContainer{scope: &blob.CPKScopeInfo{EncryptionScope: optional(options.KMSKey.Get(set))}}
-	address := strings.TrimSuffix(a.endpoint, "/") + "/" + l.bucket
+	c := &azureContainer{account: a, scope: &blob.CPKScopeInfo{EncryptionScope: optional(options.KMSKey.Get(set))}}
+	address := a.endpoint + "/" + l.bucket
 	settings := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
 		Retry: policy.RetryOptions{MaxRetries: -1}, Transport: &http.Client{Transport: newTransport(set)},
 	}}
 	switch {
-	case a.key != "":
+	case a.Key != "":
 		var key *container.SharedKeyCredential
-		if key, err = container.NewSharedKeyCredential(a.name, a.key); err == nil {
+		if key, err = container.NewSharedKeyCredential(a.Name, a.Key); err == nil {
 			c.client, err = container.NewClientWithSharedKeyCredential(address, key, settings)
 		}
-	case a.sas != "":
-		c.client, err = container.NewClientWithNoCredential(address+"?"+strings.TrimPrefix(a.sas, "?"), settings)
+	case a.SAS != "":
+		c.client, err = container.NewClientWithNoCredential(address+"?"+strings.TrimPrefix(a.SAS, "?"), settings)
 	default:
 		var identity azcore.TokenCredential
-		if identity, err = azureIdentity(ctx, set); err == nil {
+		if identity, err = AzureIdentity(ctx, set); err == nil {
 			c.client, err = container.NewClient(address, identity, settings)
 		}
 	}
-	return c, fmt.Sprintf("abfss://%s@%s.dfs.%s", l.bucket, a.name, a.suffix), err
+	return c, fmt.Sprintf("abfss://%s@%s.dfs.%s", l.bucket, a.Name, a.suffix), err
 }
 
-// azureIdentity signs in as the service principal in the options, or by the SDK's chain.
-func azureIdentity(ctx context.Context, set options.Set) (identity azcore.TokenCredential, err error) {
+// AzureIdentity signs in as the service principal in the options, or by the SDK's chain.
+func AzureIdentity(ctx context.Context, set options.Set) (identity azcore.TokenCredential, err error) {
 	tenant, client, secret := options.TenantID.Get(set), options.ClientID.Get(set), options.ClientSecret.Get(set)
 	switch {
 	case tenant+client+secret == "":
@@ -115,4 +126,15 @@ func azureIdentity(ctx context.Context, set options.Set) (identity azcore.TokenC
 		return nil, fmt.Errorf("sign in to Azure: %w: set AZURE_STORAGE_CONNECTION_STRING, or log in with az login", err)
 	}
 	return identity, nil
+}
+
+// FindAzureAccount returns the account of a store, or for any other store, or
+// none, the one that the options or the environment name.
+func FindAzureAccount(store storage.Store, set options.Set) AzureAccount {
+	if s, ok := store.(*Store); ok {
+		if c, ok := s.service.(*azureContainer); ok {
+			return c.account
+		}
+	}
+	return findAccount(location{}, set)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -230,7 +231,37 @@ func TestLocations(t *testing.T) {
 			t.Errorf("%s: got %q, %v", text, key, err)
 		}
 	}
-	if a := findAccount(location{account: "other"}, nil); a.key != "" || a.endpoint != "https://other.blob.core.windows.net" {
+	if a := findAccount(location{account: "other"}, nil); a.Key != "" || a.endpoint != "https://other.blob.core.windows.net" {
 		t.Errorf("another account gets %+v", a)
+	}
+}
+
+func TestGCSReadGivesUp(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Content-Length", "10")
+	}))
+	defer server.Close()
+	t.Setenv("STORAGE_EMULATOR_HOST", server.URL)
+	s := open(t, "gs://b/p")
+	s.pause = 1
+	if _, err := storage.Read(ctx, s, "a"); err == nil || requests.Load() != attempts {
+		t.Fatal(requests.Load(), err)
+	}
+}
+
+func TestGCSUploadThatIsStoredWronglyFails(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if w.Header().Set("Location", "http://"+r.Host+"/session"); strings.HasSuffix(r.Header.Get("Content-Range"), "/*") {
+			w.Header().Set("X-Http-Status-Code-Override", "308")
+		}
+		_, _ = io.WriteString(w, `{"crc32c":"AAAAAQ=="}`)
+	}))
+	defer server.Close()
+	t.Setenv("STORAGE_EMULATOR_HOST", server.URL)
+	if err := storage.WriteBytes(ctx, open(t, "gs://b/p"), "a", make([]byte, partSize+1)); err == nil || !strings.Contains(err.Error(), "other bytes") {
+		t.Fatal(err)
 	}
 }

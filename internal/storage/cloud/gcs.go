@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
@@ -24,13 +25,16 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
 type gcsBucket struct {
+	client *gcs.Client
 	bucket *gcs.BucketHandle
 	kmsKey string
 }
 
-// googleCredentials signs in as the service account in the options, or by the SDK's chain.
-func googleCredentials(ctx context.Context, set options.Set) (creds *auth.Credentials, err error) {
+// GoogleCredentials signs in as the service account in the options, or by the SDK's chain.
+func GoogleCredentials(ctx context.Context, set options.Set) (creds *auth.Credentials, err error) {
 	detect := &credentials.DetectOptions{Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}}
 	email, key := options.ClientEmail.Get(set), options.PrivateKey.Get(set)
 	switch {
@@ -58,9 +62,9 @@ func googleCredentials(ctx context.Context, set options.Set) (creds *auth.Creden
 }
 
 func openGCS(ctx context.Context, l location, set options.Set) (service, error) {
-	client := &http.Client{Transport: newTransport(set)}
+	client := &http.Client{Transport: singleReads{newTransport(set)}}
 	if os.Getenv("STORAGE_EMULATOR_HOST") == "" || options.PrivateKey.In(set) {
-		creds, err := googleCredentials(ctx, set)
+		creds, err := GoogleCredentials(ctx, set)
 		if err == nil {
 			err = httptransport.AddAuthorizationMiddleware(client, creds)
 		}
@@ -77,7 +81,7 @@ func openGCS(ctx context.Context, l location, set options.Set) (service, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &gcsBucket{c.Bucket(l.bucket).Retryer(gcs.WithPolicy(gcs.RetryNever)), options.KMSKey.Get(set)}, nil
+	return &gcsBucket{c, c.Bucket(l.bucket).Retryer(gcs.WithPolicy(gcs.RetryNever)), options.KMSKey.Get(set)}, nil
 }
 
 // gcsObject takes the generation's creation for the time, since a change of metadata moves Updated.
@@ -128,7 +132,19 @@ func (b *gcsBucket) at(key, tag string) *gcs.ObjectHandle {
 	return b.bucket.Object(key)
 }
 
+// singleReads lets each get make one request. The SDK's reader would reopen a
+// broken body at once and for ever, whatever its retry policy.
+type singleReads struct{ next http.RoundTripper }
+
+func (t singleReads) RoundTrip(r *http.Request) (*http.Response, error) {
+	if used, ok := r.Context().Value(singleReads{}).(*atomic.Bool); ok && used.Swap(true) {
+		return nil, errors.New("the connection broke during the read")
+	}
+	return t.next.RoundTrip(r)
+}
+
 func (b *gcsBucket) get(ctx context.Context, key string, r storage.Range, tag string) (download, error) {
+	ctx = context.WithValue(ctx, singleReads{}, new(atomic.Bool))
 	body, err := b.at(key, tag).ReadCompressed(true).NewRangeReader(ctx, r.Offset, cmp.Or(r.Length, -1))
 	if err != nil {
 		return download{}, err
@@ -143,7 +159,7 @@ func (b *gcsBucket) put(ctx context.Context, key string, data []byte, onlyNew bo
 	}
 	w := object.NewWriter(ctx)
 	w.ChunkSize, w.KMSKeyName = 0, b.kmsKey // one request
-	w.CRC32C, w.SendCRC32C = crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), true
+	w.CRC32C, w.SendCRC32C = crc32.Checksum(data, castagnoli), true
 	_, err := w.Write(data)
 	return cmp.Or(w.Close(), err)
 }
@@ -153,7 +169,7 @@ func (b *gcsBucket) delete(ctx context.Context, key, tag string) error {
 }
 
 // begin starts a resumable upload. The SDK offers no single request for a part of
-// one, so here its own retries are on, and it takes the checksum.
+// one, so here its own retries are on.
 func (b *gcsBucket) begin(ctx context.Context, key string) (upload, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	w := b.bucket.Object(key).If(gcs.Conditions{DoesNotExist: true}).Retryer(
@@ -161,12 +177,13 @@ func (b *gcsBucket) begin(ctx context.Context, key string) (upload, error) {
 		gcs.WithErrorFunc(func(err error) bool { return err != nil && b.explain(err).passing(err) }),
 	).NewWriter(ctx)
 	w.ChunkSize, w.KMSKeyName, w.ChunkRetryDeadline = partSize/2, b.kmsKey, attempts*maxPause
-	return gcsUpload{w, cancel}, nil
+	return &gcsUpload{writer: w, cancel: cancel}, nil
 }
 
 type gcsUpload struct {
 	writer *gcs.Writer
 	cancel context.CancelFunc
+	crc    uint32 // of the parts so far
 }
 
 // retried is an error that the SDK has given up on.
@@ -181,18 +198,23 @@ func giveUp(err error) error {
 	return nil
 }
 
-func (u gcsUpload) part(_ context.Context, _ int, data []byte) error {
+func (u *gcsUpload) part(_ context.Context, _ int, data []byte) error {
+	u.crc = crc32.Update(u.crc, castagnoli, data)
 	_, err := u.writer.Write(data)
 	return giveUp(err)
 }
 
-func (u gcsUpload) complete(context.Context) error {
+func (u *gcsUpload) complete(context.Context) error {
 	defer u.cancel()
-	return giveUp(u.writer.Close())
+	err := u.writer.Close()
+	if err == nil && u.writer.Attrs().CRC32C != u.crc {
+		err = errors.New("the object was stored with other bytes than were sent")
+	}
+	return giveUp(err)
 }
 
 // abort ends the session's requests. An unfinished upload stores nothing, and expires after a week.
-func (u gcsUpload) abort(context.Context) error {
+func (u *gcsUpload) abort(context.Context) error {
 	u.cancel()
 	return nil
 }
@@ -216,4 +238,12 @@ func (*gcsBucket) permission(op operation) string {
 		opList: "storage.objects.list", opRead: "storage.objects.get", opCreate: "storage.objects.create",
 		opReplace: "storage.objects.create and storage.objects.delete", opDelete: "storage.objects.delete",
 	}[op]
+}
+
+// GCS returns the store's client, or nil if it is in another cloud.
+func (s *Store) GCS() *gcs.Client {
+	if b, ok := s.service.(*gcsBucket); ok {
+		return b.client
+	}
+	return nil
 }

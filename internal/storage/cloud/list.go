@@ -45,7 +45,7 @@ func (s *Store) List(ctx context.Context, q storage.Query, visit func(storage.Ob
 	if name, ok := strings.CutPrefix(s.root+q.After, first.prefix); ok && name != "" && !strings.Contains(name, "/") {
 		first.after = s.root + q.After
 	}
-	l := lister{store: s, gate: storage.Gate{Query: q}, queue: []pageQuery{first}}
+	l := lister{store: s, gate: storage.Gate{Query: q}, queue: []pageQuery{first}, folders: map[string]bool{}}
 	results := make(chan result, branches)
 	for running := 0; running > 0 || len(l.queue) > 0; running-- {
 		for ; running < branches && len(l.queue) > 0; running, l.queue = running+1, l.queue[1:] {
@@ -75,7 +75,7 @@ type lister struct {
 	store   *Store
 	gate    storage.Gate
 	queue   []pageQuery
-	folders int // queued so far
+	folders map[string]bool // queued so far; some stores repeat one on the next page
 }
 
 // take visits a page's files, and queues the requests that it leads to.
@@ -86,8 +86,7 @@ func (l *lister) take(q pageQuery, p page, visit func(storage.Object) error) err
 		return nil
 	}
 	for _, o := range p.objects {
-		// Consoles, Hadoop and ADLS each stand an object in for a folder.
-		marker := o.Kind == storage.Folder || strings.HasSuffix(o.Path, "/") || strings.HasSuffix(o.Path, "_$folder$")
+		marker := o.Kind == storage.Folder || storage.IsMarker(o.Path)
 		if o.Path = strings.TrimPrefix(o.Path, l.store.root); !marker && l.gate.Admits(o.Path) {
 			if err := visit(o); err != nil {
 				return err
@@ -96,13 +95,12 @@ func (l *lister) take(q pageQuery, p page, visit func(storage.Object) error) err
 	}
 	var entered []string
 	for _, folder := range p.folders {
-		if l.gate.Enters(strings.TrimSuffix(strings.TrimPrefix(folder, l.store.root), "/")) {
-			entered = append(entered, folder)
+		if !l.folders[folder] && l.gate.Enters(strings.TrimSuffix(strings.TrimPrefix(folder, l.store.root), "/")) {
+			entered, l.folders[folder] = append(entered, folder), true
 		}
 	}
-	l.folders += len(entered)
 	for _, folder := range entered {
-		l.queue = append(l.queue, pageQuery{prefix: folder, shallow: l.folders < branches})
+		l.queue = append(l.queue, pageQuery{prefix: folder, shallow: len(l.folders) < branches})
 	}
 	if q.token = p.next; q.token != "" {
 		l.queue = append(l.queue, q)

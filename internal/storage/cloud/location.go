@@ -20,11 +20,16 @@ var schemes = map[string]string{
 	"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gs", "abfss": "abfss", "abfs": "abfss", "wasbs": "abfss", "wasb": "abfss", "az": "abfss",
 }
 
-// Names reports whether a location is in a cloud store.
-func Names(location string) bool {
-	scheme, _, ok := strings.Cut(location, "://")
-	return ok && schemes[strings.ToLower(scheme)] != ""
+// Of returns the canonical scheme of a location in a cloud store, or else nothing.
+func Of(location string) string {
+	if scheme, _, ok := strings.Cut(location, "://"); ok {
+		return schemes[strings.ToLower(scheme)]
+	}
+	return ""
 }
+
+// Names reports whether a location is in a cloud store.
+func Names(location string) bool { return Of(location) != "" }
 
 var (
 	// A ? is part of a glob unless a signature follows it.
@@ -36,7 +41,7 @@ var (
 // parse never puts the location into an error, since a secret may be in it.
 func parse(text string) (location, error) {
 	scheme, rest, _ := strings.Cut(text, "://")
-	l := location{scheme: schemes[strings.ToLower(scheme)]}
+	l := location{scheme: Of(text)}
 	if m := signed.FindStringSubmatch(rest); m != nil {
 		if l.scheme != "abfss" {
 			return l, errors.New("a signed URL cannot be listed: give the location without its query, and credentials as options")

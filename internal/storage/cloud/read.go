@@ -17,7 +17,13 @@ func (s *Store) Open(ctx context.Context, path string, part storage.Range, pin s
 	if pin.Tag != "" && part.Offset == 0 && part.Length >= pin.Size {
 		r.rest.Length = 0 // a whole object comes with its checksum
 	}
-	if err := r.connect(); err != nil {
+	err := r.connect()
+	if errors.Is(err, storage.ErrChanged) { // to some stores, an object that is gone merely fails the condition
+		if _, statErr := s.Stat(ctx, path); errors.Is(statErr, storage.ErrNotExist) {
+			err = statErr
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
 	return r, nil

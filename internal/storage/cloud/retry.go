@@ -62,6 +62,8 @@ func (a answer) passing(err error) bool {
 const (
 	attempts      = 14
 	firstAttempts = 7
+	maxTime       = 3 * time.Minute // attempts that stall take long
+	firstTime     = 8 * time.Second
 	firstPause    = 50 * time.Millisecond
 	maxPause      = 10 * time.Second
 	// maxRequests is how many are under way at once, until the service throttles.
@@ -106,9 +108,10 @@ func (r *retrier) backOff(ctx context.Context, attempt int) error {
 	return ctx.Err()
 }
 
-// do makes a request until it succeeds, or fails in a way that will not pass. It
-// is the only retry loop: the SDKs' own are off.
+// do makes a request until it succeeds, or fails in a way that will not pass. The
+// SDKs' own retries are off, except within an upload to GCS.
 func (s *Store) do(ctx context.Context, op operation, path string, request func() error) error {
+	started := time.Now()
 	for attempt, weight := 1, s.adjust(false); ; attempt++ {
 		if err := s.slots.Acquire(ctx, weight); err != nil {
 			return err
@@ -129,7 +132,8 @@ func (s *Store) do(ctx context.Context, op operation, path string, request func(
 		switch weight = s.adjust(a.throttled()); {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !a.passing(err), attempt == attempts, attempt == firstAttempts && !s.answered.Load():
+		case !a.passing(err), attempt == attempts, time.Since(started) > maxTime,
+			!s.answered.Load() && (attempt == firstAttempts || time.Since(started) > firstTime):
 			return fmt.Errorf("%s %s: %w", op, s.Location(path), s.failure(op, a, err))
 		}
 		if err := s.backOff(ctx, attempt); err != nil {
@@ -165,6 +169,9 @@ func (s *Store) failure(op operation, a answer, err error) error {
 		return fmt.Errorf("%w (%s): check the credentials, and that they have %s", fs.ErrPermission, said, s.permission(op))
 	case a.status == http.StatusNotImplemented && op == opCreate:
 		return fmt.Errorf("the store refuses conditional writes (%s), so %w", said, storage.ErrUnsafe)
+	}
+	if a.status < 500 && !a.passing(err) {
+		return fmt.Errorf("%w (%s)", storage.ErrRefused, said)
 	}
 	return errors.New(said)
 }

@@ -43,8 +43,8 @@ func optional(s string) *string {
 	return &s
 }
 
-// awsConfig signs in. The config's region is empty if nothing names one.
-func awsConfig(ctx context.Context, set options.Set) (aws.Config, error) {
+// AWSConfig signs in. The config's region is empty if nothing names one.
+func AWSConfig(ctx context.Context, set options.Set) (aws.Config, error) {
 	ctx, cancel := context.WithTimeout(ctx, signInTimeout)
 	defer cancel()
 	load := []func(*config.LoadOptions) error{
@@ -78,7 +78,10 @@ func awsConfig(ctx context.Context, set options.Set) (aws.Config, error) {
 const defaultRegion = "us-east-1"
 
 func openS3(ctx context.Context, l location, set options.Set) (*s3Bucket, error) {
-	cfg, err := awsConfig(ctx, set)
+	if strings.HasSuffix(l.bucket, "--x-s3") {
+		return nil, options.Usagef("S3 directory buckets are not supported: use a general purpose bucket")
+	}
+	cfg, err := AWSConfig(ctx, set)
 	if err != nil {
 		return nil, err
 	}
@@ -266,5 +269,13 @@ func (b *s3Bucket) permission(op operation) string {
 	case opDelete:
 		return "s3:DeleteObject and s3:GetObject"
 	}
-	return "s3:PutObject, and kms:GenerateDataKey for a KMS key"
+	return "s3:PutObject, and kms:GenerateDataKey and kms:Decrypt for a KMS key"
+}
+
+// S3 returns the store's client, or nil if it is in another cloud.
+func (s *Store) S3() *s3.Client {
+	if b, ok := s.service.(*s3Bucket); ok {
+		return b.client
+	}
+	return nil
 }

@@ -70,7 +70,7 @@ func Open(ctx context.Context, location string, all options.Set, role options.Ro
 	switch l.scheme {
 	case "s3":
 		var s *s3Bucket
-		if s, err = openS3(ctx, l, set); err == nil && s.compatible() && role != options.Source {
+		if s, err = openS3(ctx, l, set); err == nil && s.compatible() && (role == options.Table || role == options.Checkpoint) {
 			b.probe = &probe{}
 		}
 		b.service = s

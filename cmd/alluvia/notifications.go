@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/stream"
+	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/notify"
+	"github.com/alluvia-dev/alluvia/notify/channel"
+)
+
+type feed interface {
+	stream.Feed
+	Close() error
+}
+
+// openFeed returns a stream's queue, or for a local source with none named, a watch.
+func openFeed(ctx context.Context, c stream.Config) (feed, error) {
+	if _, remote := c.Source.Store.(storage.Remote); !remote && !channel.Named(c.Options) {
+		return &notify.Watcher{Source: c.Source}, nil
+	}
+	queue, err := channel.Open(ctx, channel.Config{Source: c.Source.Store, Table: c.Table.Location(""), Stream: c.Name, Options: c.Options})
+	if err != nil {
+		return nil, err
+	}
+	queue.Note = func(line string) { say(os.Stderr, "note: %s", line) }
+	return &notify.Consumer{Queue: queue, Parallelism: options.FetchParallelism.Get(c.Options), Lease: time.Minute}, nil
+}
+
+type channelFlags struct {
+	pairs        []string
+	stream       string
+	dryRun, json bool
+}
+
+const channelStatus = `
+
+Exit status:
+  0  done
+  1  failed, or for check, a link is broken
+  2  wrong usage`
+
+func notificationsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "notifications",
+		Short: "Set up, list, check and remove the cloud resources that bring events",
+		Long: `With cloudFiles.useNotifications=true and no queue named, a run creates the
+resources that it needs. These commands let someone with more rights do that
+beforehand, and remove them afterwards: nothing else ever does.` + channelStatus,
+		Example: "  alluvia notifications setup s3://landing/orders s3://lake/orders --dry-run",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	var f channelFlags
+	verb := func(name, short string, changes bool, args []string, run func(context.Context, *channel.Channel) error) {
+		sub := &cobra.Command{
+			Use: name + " " + strings.Join(args, " "), Short: short, Long: short + "." + channelStatus, Args: positional(args...),
+			Example: "  alluvia notifications " + name + " " + strings.Join([]string{"s3://landing/orders", "s3://lake/orders"}[:len(args)], " "),
+			RunE: func(cmd *cobra.Command, args []string) error {
+				c, err := f.open(cmd.Context(), args)
+				if err != nil {
+					return err
+				}
+				return run(cmd.Context(), c)
+			},
+		}
+		sub.Flags().StringArrayVarP(&f.pairs, "option", "o", nil, "the stream's options, as `KEY=VALUE`; see docs/options.md")
+		sub.Flags().BoolVar(&f.json, "json", false, "print a JSON object for each line")
+		if len(args) > 1 {
+			sub.Flags().StringVar(&f.stream, "stream", "default", "the stream's `NAME`")
+		}
+		if changes {
+			sub.Flags().BoolVar(&f.dryRun, "dry-run", false, "say what would change, and change nothing")
+		}
+		cmd.AddCommand(sub)
+	}
+	both := []string{"SOURCE", "TABLE"}
+	verb("setup", "Create what a stream's notifications lack", true, both, func(ctx context.Context, c *channel.Channel) error {
+		return f.print(c.Setup(ctx, f.dryRun))
+	})
+	verb("check", "Test each link from the bucket to the queue, and each permission", false, both, func(ctx context.Context, c *channel.Channel) error {
+		return f.print(c.Check(ctx), nil)
+	})
+	verb("teardown", "Remove the resources that Alluvia made for a stream", true, both, func(ctx context.Context, c *channel.Channel) error {
+		return f.print(c.Teardown(ctx, f.dryRun))
+	})
+	verb("list", "List the queues that Alluvia has made in the source's account", false, both[:1], (&f).list)
+	return cmd
+}
+
+func (f *channelFlags) open(ctx context.Context, args []string) (*channel.Channel, error) {
+	set, err := parseOptions(f.pairs)
+	if err != nil {
+		return nil, err
+	}
+	if f.stream = cmp.Or(f.stream, "default"); !ledger.ValidName(f.stream) {
+		return nil, options.Usagef("%q cannot name a stream", f.stream)
+	}
+	open, c := newStores(ctx, set), channel.Config{Stream: f.stream, Options: set}
+	source, err := open.source(args[0])
+	if err != nil {
+		return nil, err
+	}
+	if c.Source = source.Store; len(args) > 1 {
+		table, err := open.opener(options.Table)(args[1])
+		if err != nil {
+			return nil, err
+		}
+		c.Table = table.Location("")
+	}
+	return channel.Open(ctx, c)
+}
+
+func (f *channelFlags) print(steps []channel.Step, err error) error {
+	g := grid{out: os.Stdout}
+	for _, step := range steps {
+		if f.json {
+			err = errors.Join(err, printJSON(os.Stdout, step))
+		} else {
+			g.add(step.State, step.Link, step.Problem)
+		}
+	}
+	g.flush()
+	if err == nil && slices.ContainsFunc(steps, func(s channel.Step) bool { return s.Problem != "" }) {
+		return exitStatus(exitFailed)
+	}
+	return err
+}
+
+func (f *channelFlags) list(ctx context.Context, c *channel.Channel) error {
+	found, err := c.List(ctx)
+	g := grid{out: os.Stdout}
+	if len(found) > 0 && !f.json {
+		g.add("QUEUE", "SOURCE", "TABLE", "STREAM")
+	}
+	for _, r := range found {
+		if f.json {
+			err = errors.Join(err, printJSON(os.Stdout, r))
+		} else {
+			g.add(r.Queue, r.Source, r.Table, r.Stream)
+		}
+	}
+	g.flush()
+	if err == nil && len(found) == 0 && !f.json {
+		say(os.Stderr, "Alluvia has made no queue there.")
+	}
+	return err
+}

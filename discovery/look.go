@@ -1,0 +1,86 @@
+package discovery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+// reach judges the folders above a path, as a listing would on its way down.
+func (s *Source) reach(f Filter, p string) Reason {
+	if s.File != "" && p != s.File {
+		return NotInGlob
+	}
+	for i := range len(p) {
+		if p[i] == '/' && i > 0 {
+			if reason := s.judge(f, storage.Object{Path: p[:i], Kind: storage.Folder}); reason != notExcluded {
+				return reason
+			}
+		}
+	}
+	return notExcluded
+}
+
+// Look is a listing of one path: the same filters apply, and the store says what
+// the version is. It returns the file, or why it is passed over, or ErrNotExist.
+func (s *Source) Look(ctx context.Context, f Filter, p string) (File, Reason, error) {
+	if storage.IsMarker(p) {
+		return File{}, notExcluded, storage.ErrNotExist
+	}
+	if reason := cmp.Or(s.reach(f, p), s.byName(f, p, false)); reason != notExcluded {
+		return File{Path: storage.Path(p)}, reason, nil
+	}
+	o, err := s.Store.Stat(ctx, p)
+	if err == nil && o.Kind == storage.Folder {
+		err = storage.ErrNotExist
+	}
+	if err != nil {
+		return File{}, notExcluded, err
+	}
+	file := File{Path: storage.Path(keyOf(o)), Version: o.Version}
+	if o.Target != "" && !s.lists(f, o.Target) {
+		file.Via = p
+	}
+	return file, s.judge(f, o), nil
+}
+
+// enters reports whether a listing enters a folder. The empty path is the source's own.
+func (s *Source) enters(ctx context.Context, f Filter, folder string) (storage.Object, bool, error) {
+	o := storage.Object{Path: folder, Kind: storage.Folder}
+	if folder == "" {
+		return o, true, nil
+	}
+	if _, remote := s.Store.(storage.Remote); !remote {
+		found, err := s.Store.Stat(ctx, folder)
+		if err != nil {
+			return o, false, err
+		}
+		// A link to a folder above it leads in a circle.
+		if o.Target = found.Target; o.Target != "" && storage.Within(s.Store.Location(folder), s.Store.Location(o.Target)) {
+			return o, false, nil
+		}
+	}
+	return o, s.File == "" && s.reach(f, folder) == notExcluded && s.judge(f, o) == notExcluded, nil
+}
+
+// Folders calls visit for a folder and each one under it that a listing enters,
+// before that folder is read. location has no symbolic link in it.
+func (s *Source) Folders(ctx context.Context, f Filter, folder string, visit func(path, location string) error) error {
+	start, entered, err := s.enters(ctx, f, folder)
+	if err == nil && entered {
+		err = visit(folder, s.Store.Location(keyOf(start)))
+	}
+	if err != nil || !entered || s.File != "" {
+		return err
+	}
+	listErr := s.Store.List(ctx, storage.Query{Folder: folder, Enter: func(o storage.Object) bool {
+		if err != nil || s.judge(f, o) != notExcluded {
+			return false
+		}
+		err = visit(o.Path, s.Store.Location(keyOf(o)))
+		return true
+	}}, func(storage.Object) error { return nil })
+	return errors.Join(err, listErr)
+}

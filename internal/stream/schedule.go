@@ -1,0 +1,81 @@
+package stream
+
+import (
+	"context"
+	"time"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/notify"
+)
+
+// Feed is where a stream with notifications hears of files. Its methods are
+// called one at a time.
+type Feed interface {
+	// Subscribe makes sure that events are being collected from now on.
+	Subscribe(ctx context.Context, filter discovery.Filter) (notify.Subscription, error)
+	// Poll waits up to wait for events. With no wait it may miss some.
+	Poll(ctx context.Context, wait time.Duration) (*notify.Delivery, error)
+}
+
+// subscribe joins the feed, and calls for a listing if events may have been missed.
+// That listing starts afterwards, so nothing falls between the two.
+func (s *Stream) subscribe(ctx context.Context) error {
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	sub, err := s.Feed.Subscribe(ctx, s.currentFilter())
+	if err != nil {
+		return err
+	}
+	last := s.status.Feed
+	switch {
+	case s.ledger.Head == nil:
+		s.callListing("first start")
+	case s.status.LastListing.IsZero():
+		s.callListing("no record of a listing")
+	case sub.Fresh:
+		s.callListing("new subscription")
+	case last.ID != sub.ID:
+		s.callListing("changed queue")
+	case last.Scope != s.scope():
+		s.callListing("changed filters or options")
+	case min(s.now().Sub(last.LastPoll), s.now().Sub(s.status.LastListing)) > sub.Retention:
+		s.callListing("a pause longer than the queue keeps messages")
+	case options.ListOnStart.Get(s.Options):
+		s.callListing("listOnStart")
+	}
+	s.status.Feed = ledger.Feed{ID: sub.ID, Scope: s.scope(), LastPoll: last.LastPoll}
+	if s.called != "" {
+		_ = s.saveStatus(ctx) // so that a crash does not forget the call; the backfill still would not
+	}
+	return nil
+}
+
+// callListing asks for a listing that starts after now.
+func (s *Stream) callListing(reason string) {
+	s.called, s.status.LastListing = reason, time.Time{}
+	s.calls++
+}
+
+// listingDue returns why a full listing is needed, if one is.
+func (s *Stream) listingDue() string {
+	if s.status.Head.Number > s.ledger.HeadRef().Number {
+		s.callListing("the table was put back")
+	}
+	s.status.Head = s.ledger.HeadRef()
+	switch {
+	case s.called != "":
+		return s.called
+	case s.memory().Starting:
+		return "first start"
+	case !s.now().Before(s.nextListing()), s.status.LastListing.After(s.now().Add(time.Hour)):
+		return "backfill"
+	}
+	return ""
+}
+
+func (s *Stream) nextListing() time.Time {
+	return s.status.LastListing.Add(options.BackfillInterval.Get(s.Options))
+}

@@ -1,0 +1,94 @@
+package stream
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/ledger"
+)
+
+// greet reads the last run's status, once, and says how the options stand to that run's.
+func (s *Stream) greet(ctx context.Context) error {
+	if s.greeted {
+		return nil
+	}
+	status, err := s.ledger.Status(ctx)
+	if err != nil {
+		return err
+	}
+	s.status, s.greeted = status, true
+	last := status.Options
+	if head := s.ledger.Head; head != nil {
+		if status.Head != head.Ref {
+			last = head.Options
+		}
+		if changes := s.Options.Changes(last); len(changes) > 0 {
+			s.notef("options differ from the last run's: %s", strings.Join(changes, "; "))
+		}
+	}
+	if o := options.SchemaLocation; o.In(s.Options) && !o.In(last) {
+		s.notef("%s is not needed: the schema lives in the table", o.Name)
+	}
+	if o := options.MaxFileAge; o.In(s.Options) && !o.In(last) {
+		s.notef("%s is not needed: no file is forgotten", o.Name)
+	}
+	if s.Feed == nil {
+		s.status.Feed = ledger.Feed{}
+		return nil
+	}
+	for _, seen := range slices.Concat(status.Waiting, status.PassedOver) {
+		if seen.Reason == discovery.Empty.Explain() || slices.Contains(status.Waiting, seen) {
+			s.watchlist[string(seen.Path)] = watched{Sighting: seen, since: s.now()}
+		}
+	}
+	return nil
+}
+
+// statusInterval is how stale an idle stream lets the times in its status get.
+const statusInterval = time.Minute
+
+// saveStatus records s.status, unless only its times have moved, and not by much.
+func (s *Stream) saveStatus(ctx context.Context) error {
+	status := s.status
+	status.Head, status.Options, status.LastRun = s.ledger.HeadRef(), s.Options.Public(), s.now().UTC()
+	if s.Feed != nil {
+		waiting, all := s.watchlist.sightings(false)
+		empty, _ := s.watchlist.sightings(true)
+		others := slices.DeleteFunc(slices.Clone(status.PassedOver), func(s ledger.Sighting) bool { return s.Reason == discovery.Empty.Explain() })
+		if status.Waiting, status.PassedOver = waiting, append(empty, others...); !all {
+			status.LastListing = time.Time{} // only a listing would find the rest after a restart
+		}
+	}
+	old := s.saved
+	fresh := status.LastRun.Sub(old.LastRun) < statusInterval && (s.Feed == nil || old.LastListing.Equal(status.LastListing))
+	old.LastRun, old.LastListing, old.Feed.LastPoll = status.LastRun, status.LastListing, status.Feed.LastPoll
+	if s.ledger.Head == nil || fresh && reflect.DeepEqual(status, old) {
+		return nil
+	}
+	err := s.ledger.SetStatus(ctx, status)
+	if err == nil {
+		s.saved = status
+	} else if ctx.Err() == nil {
+		s.noteOnce("the run's status was not saved: %v", err)
+	}
+	return err
+}
+
+// scope identifies all that decides which files a look takes. When it changes,
+// files whose events are long gone may need loading.
+func (s *Stream) scope() string {
+	set := s.Options.Reading()
+	for _, o := range []*options.Spec{
+		options.PathGlobFilter.Spec, options.Exclude.Spec, options.ModifiedAfter.Spec, options.ModifiedBefore.Spec,
+		options.AllowOverwrites.Spec, options.PathRewrites.Spec, options.CleanSource.Spec,
+	} {
+		set[o.Name] = s.Options[o.Name]
+	}
+	set["source"] = s.Source.File + "/" + s.Source.Glob
+	return fingerprint(set)
+}

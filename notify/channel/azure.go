@@ -1,0 +1,151 @@
+package channel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/eventgrid/armeventgrid/v2"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage/cloud"
+	"github.com/alluvia-dev/alluvia/notify"
+)
+
+// azure is Event Grid subscription → Storage Queue.
+type azure struct {
+	Config
+	account   string
+	service   *azqueue.ServiceClient
+	queueName string
+	queue     *azqueue.QueueClient
+	grid      *armeventgrid.EventSubscriptionsClient // once needed
+}
+
+// azureRetention is how long Event Grid's messages live, unless its subscription says otherwise.
+const azureRetention = 7 * 24 * time.Hour
+
+func openAzure(ctx context.Context, c Config) (_ *azure, err error) {
+	account := cloud.FindAzureAccount(c.Source, c.Options)
+	endpoint := cmp.Or(options.QueueEndpoint.Get(c.Options), account.QueueEndpoint)
+	if account.Name == "" || endpoint == "" {
+		return nil, options.Usagef("nothing names the queue's account and service: put AccountName and QueueEndpoint into the connection string, or set -o %s",
+			options.QueueEndpoint.Name)
+	}
+	a := &azure{Config: c, account: account.Name, queueName: cmp.Or(options.QueueName.Get(c.Options), c.name())}
+	settings := &azqueue.ClientOptions{ClientOptions: azcore.ClientOptions{Retry: policy.RetryOptions{TryTimeout: requestTimeout, RetryDelay: 200 * time.Millisecond}}}
+	switch {
+	case account.Key != "":
+		var key *azqueue.SharedKeyCredential
+		if key, err = azqueue.NewSharedKeyCredential(account.Name, account.Key); err == nil {
+			a.service, err = azqueue.NewServiceClientWithSharedKeyCredential(endpoint, key, settings)
+		}
+	case account.SAS != "":
+		a.service, err = azqueue.NewServiceClientWithNoCredential(endpoint+"?"+strings.TrimPrefix(account.SAS, "?"), settings)
+	default:
+		var identity azcore.TokenCredential
+		if identity, err = cloud.AzureIdentity(ctx, c.Options); err == nil {
+			a.service, err = azqueue.NewServiceClient(endpoint, identity, settings)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.queue = a.service.NewQueueClient(a.queueName)
+	return a, nil
+}
+
+const queueRole = "the role Storage Queue Data Contributor"
+
+func azureFailure(err error, permission string) error {
+	var response *azcore.ResponseError
+	if !errors.As(err, &response) {
+		return failure(err, false, false, permission)
+	}
+	status := response.StatusCode
+	return failure(fmt.Errorf("HTTP %d, %s", status, response.ErrorCode), status == http.StatusNotFound,
+		status == http.StatusForbidden || status == http.StatusUnauthorized, permission)
+}
+
+func plain(metadata map[string]*string) map[string]string {
+	tags := map[string]string{}
+	for key, value := range metadata {
+		tags[key] = deref(value)
+	}
+	return tags
+}
+
+func (a *azure) describe(ctx context.Context) (notify.Subscription, error) {
+	_, err := a.queue.GetProperties(ctx, nil)
+	return notify.Subscription{ID: a.account + "/" + a.queueName, Retention: azureRetention}, about(a.queueName, azureFailure(err, queueRole))
+}
+
+// Receive asks again and again, less and less often: the service has no long poll.
+func (a *azure) Receive(ctx context.Context, wait, hide time.Duration) (messages []*notify.Message, err error) {
+	for pause, end := 100*time.Millisecond, time.Now().Add(wait); ; pause = min(2*pause, time.Second) {
+		out, err := a.queue.DequeueMessages(ctx, &azqueue.DequeueMessagesOptions{NumberOfMessages: new(int32(32)), VisibilityTimeout: new(int32(hide.Seconds()))})
+		for _, m := range out.Messages {
+			events, err := notify.DecodeAzure(deref(m.MessageText))
+			messages = append(messages, decoded(notify.Message{
+				ID: deref(m.MessageID), Receipt: deref(m.PopReceipt), Body: deref(m.MessageText), Sent: deref(m.InsertionTime),
+			}, events, err))
+		}
+		if err != nil || len(messages) > 0 || time.Until(end) < pause {
+			return messages, about(a.queueName, azureFailure(err, queueRole))
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// each makes a request for each message. One that is gone, or has been given to another, is no error.
+func (a *azure) each(messages []*notify.Message, request func(*notify.Message) error) error {
+	return inGroups(messages, 1, func(one []*notify.Message) error {
+		err := request(one[0])
+		if response := (*azcore.ResponseError)(nil); errors.As(err, &response) && (response.ErrorCode == "MessageNotFound" || response.ErrorCode == "PopReceiptMismatch") {
+			return nil
+		}
+		return about(a.queueName, azureFailure(err, queueRole))
+	})
+}
+
+func (a *azure) Hide(ctx context.Context, messages []*notify.Message, hide time.Duration) error {
+	return a.each(messages, func(m *notify.Message) error {
+		out, err := a.queue.UpdateMessage(ctx, m.ID, m.Receipt, m.Body, &azqueue.UpdateMessageOptions{VisibilityTimeout: new(int32(hide.Seconds()))})
+		m.Receipt = cmp.Or(deref(out.PopReceipt), m.Receipt)
+		return err
+	})
+}
+
+func (a *azure) Delete(ctx context.Context, messages []*notify.Message) error {
+	return a.each(messages, func(m *notify.Message) error {
+		_, err := a.queue.DeleteMessage(ctx, m.ID, m.Receipt, nil)
+		return err
+	})
+}
+
+func (a *azure) list(ctx context.Context) (found []Resource, err error) {
+	pages := a.service.NewListQueuesPager(&azqueue.ListQueuesOptions{Prefix: new(namePrefix), Include: azqueue.ListQueuesInclude{Metadata: true}})
+	for pages.More() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, azureFailure(err, queueRole)
+		}
+		for _, queue := range page.Queues {
+			found = appendOurs(found, deref(queue.Name), plain(queue.Metadata))
+		}
+	}
+	return found, nil
+}
+
+func (*azure) close() error { return nil }

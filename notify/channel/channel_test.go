@@ -1,0 +1,188 @@
+package channel
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/pubsub/v2/pstest"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	azfake "github.com/Azure/azure-sdk-for-go/sdk/azcore/fake"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/eventgrid/armeventgrid/v2"
+	gridfake "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/eventgrid/armeventgrid/v2/fake"
+	"github.com/fsouza/fake-gcs-server/fakestorage"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/storage/cloud"
+)
+
+var ctx = context.Background()
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, source string, pairs ...string) *Channel {
+	t.Helper()
+	set, _, err := options.Parse(pairs)
+	check(t, err)
+	bucket, key, err := cloud.Open(ctx, source, set, options.Source)
+	check(t, err)
+	c, err := Open(ctx, Config{Source: bucket.Sub(key), Table: "/lake/Orders", Stream: "default", Options: set})
+	check(t, err)
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+// expect returns a function that checks the states of some steps.
+func expect(t *testing.T, want string) func([]Step, error) {
+	return func(steps []Step, err error) {
+		t.Helper()
+		var states []string
+		for _, s := range steps {
+			states = append(states, s.State)
+		}
+		if got := strings.Join(states, ", "); got != want || err != nil {
+			t.Fatalf("got %+v, %v, want %s", steps, err, want)
+		}
+	}
+}
+
+func TestGoogle(t *testing.T) {
+	pubsub := pstest.NewServerWithAddress("127.0.0.1:0")
+	defer pubsub.Close()
+	t.Setenv("PUBSUB_EMULATOR_HOST", pubsub.Addr)
+	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", Host: "127.0.0.1", PublicHost: "127.0.0.1"})
+	check(t, err)
+	defer server.Stop()
+	server.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: "b"})
+	t.Setenv("STORAGE_EMULATOR_HOST", server.URL())
+
+	c, other := open(t, "gs://b/in", "projectId=p", "resourceTag.team=data"), open(t, "gs://b/other", "projectId=p")
+	expect(t, "would create, would create, would create")(c.Setup(ctx, true))
+	expect(t, "created, created, created")(other.Setup(ctx, false))
+	// A set-up that was killed after its first step goes on.
+	check(t, c.provider.(*google).makeTopic(ctx))
+	expect(t, "exists, created, created")(c.Setup(ctx, false))
+	if sub, err := c.Subscribe(ctx); err != nil || sub.Fresh || sub.Retention != 7*24*time.Hour {
+		t.Fatal(sub, err)
+	}
+	subscription, err := c.provider.(*google).get(ctx)
+	check(t, err)
+	if labels := fmt.Sprint(subscription.GetLabels()); labels != "map[path:gs_b_in streamid:default table:_lake_orders team:data vendor:alluvia]" {
+		t.Fatal(labels)
+	}
+
+	check(t, storage.WriteBytes(ctx, c.config.Source, "a b+c%.json", []byte("{}")))
+	messages, err := c.Receive(ctx, time.Minute, time.Minute)
+	if err != nil || len(messages) != 1 || fmt.Sprint(messages[0].Events) != "[{b/in/a b+c%.json false}]" {
+		t.Fatal(messages, err)
+	}
+	check(t, c.Delete(ctx, messages))
+	if acks := pubsub.Messages()[0].Acks; acks != 1 {
+		t.Fatal(acks)
+	}
+	expect(t, "ok, ok, ok, ok, ok, ok, ok")(c.Check(ctx), nil)
+
+	named := open(t, "gs://b/in", "subscription="+subscription.GetName())
+	expect(t, "ok, ok, ok, ok, ok, ok")(named.Check(ctx), nil)
+	if _, err := named.Teardown(ctx, false); err == nil {
+		t.Fatal("a named queue was torn down")
+	}
+	expect(t, "would remove, would remove, would remove")(c.Teardown(ctx, true))
+	expect(t, "removed, removed, removed")(c.Teardown(ctx, false))
+	expect(t, "absent, absent, absent")(c.Teardown(ctx, false))
+	expect(t, "ok, BROKEN, BROKEN, BROKEN, BROKEN")(c.Check(ctx), nil)
+	expect(t, "exists, exists, exists")(other.Setup(ctx, true))
+	if found, err := c.List(ctx); err != nil || len(found) != 1 || found[0].Source != "gs_b_other" {
+		t.Fatal(found, err)
+	}
+	if _, err := named.Subscribe(ctx); err == nil || !strings.Contains(err.Error(), subscription.GetName()+": it does not exist") {
+		t.Fatal(err)
+	}
+}
+
+func TestEventGrid(t *testing.T) {
+	var stored *armeventgrid.EventSubscription
+	var storedScope string
+	server := gridfake.EventSubscriptionsServer{
+		Get: func(context.Context, string, string, *armeventgrid.EventSubscriptionsClientGetOptions) (
+			r azfake.Responder[armeventgrid.EventSubscriptionsClientGetResponse], e azfake.ErrorResponder,
+		) {
+			if stored == nil {
+				e.SetResponseError(http.StatusNotFound, "ResourceNotFound")
+			} else {
+				r.SetResponse(http.StatusOK, armeventgrid.EventSubscriptionsClientGetResponse{EventSubscription: *stored}, nil)
+			}
+			return r, e
+		},
+		BeginCreateOrUpdate: func(_ context.Context, scope, _ string, s armeventgrid.EventSubscription, _ *armeventgrid.EventSubscriptionsClientBeginCreateOrUpdateOptions) (
+			r azfake.PollerResponder[armeventgrid.EventSubscriptionsClientCreateOrUpdateResponse], e azfake.ErrorResponder,
+		) {
+			stored, storedScope = &s, scope
+			r.SetTerminalResponse(http.StatusCreated, armeventgrid.EventSubscriptionsClientCreateOrUpdateResponse{EventSubscription: s}, nil)
+			return r, e
+		},
+		BeginDelete: func(context.Context, string, string, *armeventgrid.EventSubscriptionsClientBeginDeleteOptions) (
+			r azfake.PollerResponder[armeventgrid.EventSubscriptionsClientDeleteResponse], e azfake.ErrorResponder,
+		) {
+			stored = nil
+			r.SetTerminalResponse(http.StatusOK, armeventgrid.EventSubscriptionsClientDeleteResponse{}, nil)
+			return r, e
+		},
+	}
+	// The queue service: it knows one queue, by its metadata.
+	var metadata http.Header
+	queues := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodPut:
+			metadata = r.Header
+			w.WriteHeader(http.StatusCreated)
+		case metadata == nil:
+			w.WriteHeader(http.StatusNotFound)
+		case r.Method == http.MethodDelete:
+			metadata = nil
+			w.WriteHeader(http.StatusNoContent)
+		default:
+			w.Header()["X-Ms-Meta-Vendor"] = metadata["X-Ms-Meta-Vendor"]
+		}
+	}))
+	defer queues.Close()
+	c := open(t, "az://c/in", "subscriptionId=s", "resourceGroup=g", "resourceTag.team=data",
+		"connectionString=AccountName=test;AccountKey=a2V5;BlobEndpoint="+queues.URL+";QueueEndpoint="+queues.URL)
+	var err error
+	c.provider.(*azure).grid, err = armeventgrid.NewEventSubscriptionsClient("s", &azfake.TokenCredential{},
+		&arm.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: gridfake.NewEventSubscriptionsServerTransport(&server)}})
+	check(t, err)
+
+	expect(t, "created, created")(c.Setup(ctx, false))
+	expect(t, "exists, exists")(c.Setup(ctx, false))
+	text, err := json.Marshal(stored)
+	check(t, err)
+	for _, want := range []string{
+		`"subjectBeginsWith":"/blobServices/default/containers/c/blobs/in/"`, `"queueName":"` + c.config.name() + `"`, `"labels":["vendor=alluvia","team=data"]`,
+		"Microsoft.Storage.DirectoryRenamed", "subscriptions/s/resourceGroups/g/providers/Microsoft.Storage/storageAccounts/test",
+	} {
+		if !strings.Contains(string(text), want) || !strings.HasSuffix(storedScope, "/storageAccounts/test") {
+			t.Errorf("%s at %s lacks %s", text, storedScope, want)
+		}
+	}
+	stored.Properties.Filter.SubjectBeginsWith = new("/elsewhere")
+	expect(t, "exists, created")(c.Setup(ctx, false))
+	metadata.Del("X-Ms-Meta-Vendor")
+	expect(t, "removed, not ours")(c.Teardown(ctx, false))
+	if _, err := c.Setup(ctx, false); !errors.Is(err, errForeign) || stored != nil {
+		t.Fatal(err)
+	}
+}

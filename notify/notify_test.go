@@ -1,0 +1,170 @@
+package notify
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+)
+
+var ctx = context.Background()
+
+func show(events []Event, err error) string {
+	if err != nil {
+		return "junk"
+	}
+	return fmt.Sprint(events)
+}
+
+func TestDecodeS3(t *testing.T) {
+	record := func(name string) string {
+		return `{"Records":[{"eventName":"` + name + `","s3":{"bucket":{"name":"b"},"object":{"key":"d%3D1/a+b%2Bc%25.json"}}}]}`
+	}
+	const test, file = `{"Service":"Amazon S3","Event":"s3:TestEvent"}`, "[{b/d=1/a b+c%.json false}]"
+	sns := func(body string) string { return `{"Type":"Notification","Message":` + strconv.Quote(body) + "}" }
+	bridge := `{"source":"aws.s3","detail-type":"Object Created","detail":{"bucket":{"name":"b"},"object":{"key":"a+b"}}}`
+	for body, want := range map[string]string{
+		record("ObjectCreated:Put"): file, record("s3:ObjectCreated:Copy"): file, sns(record("ObjectCreated:Post")): file,
+		bridge:                         "[{b/a b false} {b/a+b false}]",
+		record("ObjectRemoved:Delete"): "[]", test: "[]", sns(test): "[]", strings.Replace(bridge, "Created", "Deleted", 1): "[]",
+		"hello": "junk", "{}": "junk", sns("hello"): "junk", `{"Records":[{}]}`: "junk",
+	} {
+		if got := show(DecodeS3(body)); got != want {
+			t.Errorf("%s: got %s", body, got)
+		}
+	}
+}
+
+func TestDecodeAzure(t *testing.T) {
+	const subject = `"subject":"/blobServices/default/containers/c/blobs/a b%.json"`
+	grid := `{"eventType":"Microsoft.Storage.BlobCreated","eventTime":"2026-01-01T00:00:00.9584103Z",` + subject + `,"data":{"api":"FlushWithClose"}}`
+	const file = "[{c/a b%.json false}]"
+	for body, want := range map[string]string{
+		grid: file, "[" + grid + "]": file, base64.StdEncoding.EncodeToString([]byte(grid)): file,
+		`{"specversion":"1.0","type":"Microsoft.Storage.BlobCreated","time":"2026-01-01T00:00:00Z",` + subject + `}`:              file,
+		`{"type":"Microsoft.Storage.BlobCreated","data":{"url":"http://127.0.0.1:10000/account/c/a%20b%25.json"}}`:                file,
+		`{"type":"Microsoft.Storage.BlobRenamed","data":{"destinationUrl":"https://a.dfs.core.windows.net/c/a%20b%25.json"}}`:     file,
+		`{"eventType":"Microsoft.Storage.DirectoryRenamed","data":{"destinationUrl":"https://a.dfs.core.windows.net/c/day%3D1"}}`: "[{c/day=1 true}]",
+		strings.Replace(grid, "Created", "Deleted", 1):                                                                            "[]",
+		"aGVsbG8=": "junk", "{}": "junk", "": "junk", `{"type":"Microsoft.Storage.BlobCreated"}`: "junk",
+	} {
+		if got := show(DecodeAzure(body)); got != want {
+			t.Errorf("%s: got %s", body, got)
+		}
+	}
+}
+
+func TestDecodeGCS(t *testing.T) {
+	for kind, want := range map[string]string{"OBJECT_FINALIZE": "[{b/a%20+ false}]", "OBJECT_DELETE": "[]", "": "junk"} {
+		if got := show(DecodeGCS(map[string]string{"eventType": kind, "bucketId": "b", "objectId": "a%20+"})); got != want {
+			t.Errorf("%s: got %s", kind, got)
+		}
+	}
+}
+
+func TestRewrites(t *testing.T) {
+	r := Rewrites{"old/x": "s3://b/in", "old/x/y/": "/mnt/in"}
+	for c, want := range map[[2]string]string{
+		{"s3://b/in", "b/in/a@b"}: "a@b true", {"s3://b/in", "b/in2/a"}: "b/in2/a false", {"s3://b", "b/a"}: "a true",
+		{"abfss://c@acct.dfs.core.windows.net/in", "c/in/a"}: "a true",
+		{"s3://b/in", "old/x/a"}:                             "a true", {"s3://b/in", "old/x2/a"}: "old/x2/a false", {"/mnt/in", "old/x/y/a"}: "a true",
+	} {
+		if path, ok := r.Under(c[0], c[1]); fmt.Sprint(path, " ", ok) != want {
+			t.Errorf("%s: got %s, %t", c, path, ok)
+		}
+	}
+}
+
+// backlog is a queue that never runs out, and notes what is done to it.
+type backlog struct {
+	Queue
+	mu    sync.Mutex
+	calls []string
+}
+
+func (*backlog) Receive(context.Context, time.Duration, time.Duration) ([]*Message, error) {
+	return slices.Repeat([]*Message{{Events: []Event{{}}}}, 10), nil
+}
+
+func (b *backlog) Hide(_ context.Context, messages []*Message, hide time.Duration) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.calls = append(b.calls, fmt.Sprint("hide ", len(messages), " ", hide))
+	return nil
+}
+
+func TestConsumerBoundsAndHoldsADelivery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queue := &backlog{}
+		d, err := (&Consumer{Queue: queue, Parallelism: 1, Lease: time.Minute}).Poll(ctx, 0)
+		time.Sleep(50 * time.Second)
+		if err = errors.Join(err, d.Settle(ctx, false)); err != nil || !d.Full || fmt.Sprint(queue.calls) != "[hide 10000 1m0s hide 10000 1m0s hide 10000 0s]" {
+			t.Fatal(d.Full, queue.calls, err)
+		}
+	})
+}
+
+func TestWatcher(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must := func(errs ...error) {
+		t.Helper()
+		if err := errors.Join(errs...); err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(os.MkdirAll("in/a/b", 0o777), os.MkdirAll("in/_hidden", 0o777), os.MkdirAll("ready/deep", 0o777), os.Mkdir("out", 0o777), os.Symlink("../out", "in/link"))
+	store, err := storage.NewLocal("in")
+	w := &Watcher{Source: &discovery.Source{Store: store}}
+	defer w.Close()
+	_, subErr := w.Subscribe(ctx, discovery.NewFilter(nil))
+	must(err, subErr)
+	// expect polls until the event has come, and fails on any for a hidden folder's files.
+	expect := func(path string, folder bool) {
+		t.Helper()
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
+			d, err := w.Poll(ctx, time.Second)
+			if must(err); strings.Contains(fmt.Sprint(d.Events), "_hidden/") {
+				t.Fatal(d.Events)
+			}
+			if slices.Contains(d.Events, Event{store.Location(path), folder}) {
+				return
+			}
+		}
+		t.Fatalf("no event for %s", path)
+	}
+	write := func(name string) error { return os.WriteFile(name, nil, 0o666) }
+	must(write("in/_hidden/x"), write("in/a/b/1"))
+	expect("a/b/1", false)
+	must(write("out/2"))
+	expect("link/2", false)
+	must(os.Rename("ready", "in/moved"))
+	expect("moved", true)
+	must(os.Rename("in/moved", "in/renamed"))
+	expect("renamed", true)
+	must(write("in/renamed/deep/3"))
+	expect("renamed/deep/3", false)
+
+	w.inner.Errors <- fsnotify.ErrEventOverflow
+	if d, err := w.Poll(ctx, time.Minute); err != nil || !d.Lost {
+		if d, err = w.Poll(ctx, time.Minute); err != nil || !d.Lost { // an event of the last write may come first
+			t.Fatal(d, err)
+		}
+	}
+	must(os.Rename("in", "away"))
+	if _, err := w.Poll(ctx, time.Minute); err == nil || !strings.Contains(err.Error(), "is gone") {
+		t.Fatal(err)
+	}
+}
