@@ -32,7 +32,7 @@ func serveS3(delay time.Duration) (*httptest.Server, *s3mem.Backend, error) {
 func BenchmarkSlowS3(b *testing.B) {
 	const objects, delay = 10_000, 30 * time.Millisecond
 	server, backend, err := serveS3(delay)
-	defer server.Close()
+	b.Cleanup(server.Close)
 	for i := 0; i < objects && err == nil; i++ {
 		record := fmt.Appendf(nil, `{"id":%d}`, i)
 		_, err = backend.PutObject("b", fmt.Sprintf("in/%05d.json", i), map[string]string{}, bytes.NewReader(record), int64(len(record)), nil)

@@ -60,7 +60,7 @@ func (s *Stream) saveStatus(ctx context.Context) error {
 		waiting, all := s.watchlist.sightings(false)
 		empty, _ := s.watchlist.sightings(true)
 		others := slices.DeleteFunc(slices.Clone(status.PassedOver), func(s ledger.Sighting) bool { return s.Reason == discovery.Empty.Explain() })
-		if status.Waiting, status.PassedOver = waiting, append(empty, others...); !all {
+		if status.Waiting, status.PassedOver = waiting, slices.Concat(empty, others); !all {
 			status.LastListing = time.Time{} // only a listing would find the rest after a restart
 		}
 	}

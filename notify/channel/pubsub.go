@@ -93,7 +93,7 @@ func (g *google) Receive(ctx context.Context, wait, hide time.Duration) (message
 	waiting, cancel := context.WithTimeout(ctx, cmp.Or(2*wait, 15*time.Second))
 	defer cancel()
 	for end := time.Now().Add(wait); ; {
-		//nolint:staticcheck // it is discouraged because it may miss messages, which Receive's contract allows
+		// ReturnImmediately is discouraged because it may miss messages, which Receive's contract allows
 		out, err := g.client.SubscriptionAdminClient.Pull(waiting, &pubsubpb.PullRequest{Subscription: g.subscription, MaxMessages: pubsubBatch, ReturnImmediately: wait == 0})
 		if err != nil && waiting.Err() != nil && ctx.Err() == nil {
 			_, err = g.describe(ctx) // silence is also what a service that is down sounds like

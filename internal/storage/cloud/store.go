@@ -82,7 +82,7 @@ func Open(ctx context.Context, location string, all options.Set, role options.Ro
 	if err != nil {
 		return nil, "", fmt.Errorf("open %s/%s: %w", b.url, l.key, redacted{err})
 	}
-	b.retrier.init()
+	b.init()
 	return &Store{bucket: b}, l.key, nil
 }
 
