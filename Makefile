@@ -37,9 +37,10 @@ lint: $(GOLANGCI)/installed $(VENV)/installed
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 
-# ARGS name workloads or a scale: make bench ARGS='large array --scale 0.1'
-bench: build $(VENV)/installed $(GNU_TIME)/installed
-	@export PATH="$(GNU_TIME)/bin:$$PATH" && $(PYTHON) -m bench --folder $(TOOLS)/bench $(ARGS)
+# ARGS name workloads or a scale: make bench ARGS='large latency --scale 0.1'
+bench: build $(VENV)/installed $(GNU_TIME)/installed $(if $(filter latency,$(ARGS)),$(MOTO)/installed)
+	@export PATH="$(GNU_TIME)/bin:$$PATH" MOTO=$(MOTO)/bin/moto_server && \
+		$(PYTHON) -m bench --folder $(TOOLS)/bench $(ARGS)
 
 docs:
 	go test ./internal/options -run TestPage -update

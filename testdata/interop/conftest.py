@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 from harness.places import Folder, Place
 from harness.readers import Arrow, DataFusion, DuckDB, Reader, Spark
-from harness.servers import Azurite, FakeGCS, Moto, Server, isolate
+from harness.servers import HOST, Azurite, FakeGCS, Moto, PubSub, Server, isolate
 from harness.stream import Stream
 from harness.writers import DeltaRsWriter, SparkWriter, Writer
 
@@ -61,10 +61,12 @@ def stream(tmp_path: Path) -> Stream:
 
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, Server]]:
-    """Start all three, so that no store is left with its public endpoint."""
+    """Start them all, so that no service is left with its public endpoint."""
     folder = tmp_path_factory.mktemp("servers")
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, PubSub(folder) as pubsub:
         isolate(patch)
+        # fake-gcs-server reads this too, and would otherwise look for Google's credentials.
+        patch.setenv("PUBSUB_EMULATOR_HOST", f"{HOST}:{pubsub.port}")
         with Moto(folder) as s3, Azurite(folder) as azure, FakeGCS(folder) as gcs:
             for server in s3, azure, gcs:
                 server.direct(patch, server.port)

@@ -8,14 +8,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
 import duckdb
 from deltalake import DeltaTable
 
-from bench import peer
+from bench import latency, peer
 from bench.corpus import CORPORA
 from harness.stream import alluvia, command
 
@@ -106,25 +108,29 @@ def machine() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
 
 
-def print_row(cells: list[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+def print_table(columns: list[str], rows: Iterable[list[str]]) -> None:
+    for cells in chain([columns, ["---", *["--:"] * (len(columns) - 1)]], rows):
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"{', '.join(CORPORA)} (default: first four)")
+    names = [*CORPORA, "latency"]
+    parser.add_argument("workloads", nargs="*", help=f"{', '.join(names)} (default: first four)")
     parser.add_argument("--folder", type=Path, required=True, help="where the corpora are kept")
-    parser.add_argument("--scale", type=float, default=1, help="a factor for the corpora's sizes")
+    parser.add_argument("--scale", type=float, default=1, help="a factor for sizes and durations")
     args = parser.parse_args()
-    if unknown := set(args.workloads) - set(CORPORA):
+    if unknown := set(args.workloads) - set(names):
         parser.error(f"no workload is named {', '.join(sorted(unknown))}")
 
     version = alluvia("--version").stdout.strip()
-    print(f"{version}, DuckDB {duckdb.__version__}, {machine()}. Medians of {RUNS} runs.\n")
-    print_row(COLUMNS)
-    print_row(["---", *["--:"] * (len(COLUMNS) - 1)])
-    for workload in args.workloads or peer.SOURCES:
-        print_row(measure(workload, args.folder, args.scale))
+    if loads := [name for name in args.workloads or peer.SOURCES if name in CORPORA]:
+        print(f"{version}, DuckDB {duckdb.__version__}, {machine()}. Medians of {RUNS} runs.\n")
+        print_table(COLUMNS, (measure(name, args.folder, args.scale) for name in loads))
+    if "latency" in args.workloads:
+        print(f"{version}, {machine()}. From upload to commit, at {latency.RATE} files a second.\n")
+        print_table(latency.COLUMNS, latency.rows(args.folder, args.scale))
 
 
 if __name__ == "__main__":

@@ -146,3 +146,25 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = broken
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+
+class Gate(Proxy):
+    """Denies the SQS actions in `denied`, which no policy does on moto, and has no other fault."""
+
+    def __init__(self, upstream: Server) -> None:
+        super().__init__(upstream, seed=0)
+        self.RequestHandlerClass = GateHandler
+        self.url = f"http://{HOST}:{self.server_port}"
+        self.denied: set[str] = set()
+
+    def fault(self, request: str) -> None:
+        return None
+
+
+class GateHandler(Handler):
+    server: Gate
+
+    def forward(self, body: bytes) -> Reply:
+        if self.headers.get("X-Amz-Target", "").removeprefix("AmazonSQS.") in self.server.denied:
+            return 403, {}, b'{"__type": "com.amazon.coral.service#AccessDeniedException"}'
+        return super().forward(body)

@@ -1,4 +1,4 @@
-"""The emulators of S3, Azure and GCS, each on a free loopback port."""
+"""The emulators of the clouds' stores and queues, each on a free loopback port."""
 
 import base64
 import json
@@ -50,10 +50,7 @@ def connection_string(port: int, key: str = AZURE_KEY) -> str:
     )
 
 
-class Server(ABC):
-    page_size = 1000
-    # The status and body with which the real service asks a client to slow down.
-    throttle: tuple[int, bytes]
+class Emulator(ABC):
     environment: ClassVar[dict[str, str]] = {}
 
     def __init__(self, folder: Path) -> None:
@@ -64,16 +61,6 @@ class Server(ABC):
 
     @abstractmethod
     def command(self) -> list[str]: ...
-
-    @abstractmethod
-    def direct(self, patch: pytest.MonkeyPatch, port: int) -> None:
-        """Send the binary's requests for this store to a port: the server's, or a proxy's."""
-
-    @abstractmethod
-    def place(self, bucket: str, create: bool = False) -> Place: ...
-
-    def bucket(self) -> Place:
-        return self.place(f"b{uuid4().hex[:12]}", create=True)
 
     def __enter__(self) -> Self:
         environment = {**os.environ, **self.environment}
@@ -93,6 +80,24 @@ class Server(ABC):
     def __exit__(self, *_: object) -> None:
         self.process.kill()
         self.process.wait()
+
+
+class Server(Emulator):
+    """An object store."""
+
+    page_size = 1000
+    # The status and body with which the real service asks a client to slow down.
+    throttle: tuple[int, bytes]
+
+    @abstractmethod
+    def direct(self, patch: pytest.MonkeyPatch, port: int) -> None:
+        """Send the binary's requests for this store to a port: the server's, or a proxy's."""
+
+    @abstractmethod
+    def place(self, bucket: str, create: bool = False) -> Place: ...
+
+    def bucket(self) -> Place:
+        return self.place(f"b{uuid4().hex[:12]}", create=True)
 
 
 class Moto(Server):
@@ -115,14 +120,19 @@ class Moto(Server):
         return S3(client, bucket, delta_options=options)
 
 
+def azurite(service: str, port: int) -> list[str]:
+    program = Path(os.environ["AZURITE"]).with_name(f"azurite-{service}")
+    flags = "--inMemoryPersistence --disableTelemetry --skipApiVersionCheck --silent"
+    return [str(program), *f"--{service}Host {HOST} --{service}Port {port} {flags}".split()]
+
+
 class Azurite(Server):
     page_size = 5000
     throttle = 503, b"<Error><Code>ServerBusy</Code></Error>"
     environment: ClassVar = {"AZURITE_ACCOUNTS": f"{AZURE_ACCOUNT}:{AZURE_KEY}"}
 
     def command(self) -> list[str]:
-        flags = "--inMemoryPersistence --disableTelemetry --skipApiVersionCheck --silent"
-        return [os.environ["AZURITE"], *f"--blobHost {HOST} --blobPort {self.port} {flags}".split()]
+        return azurite("blob", self.port)
 
     def direct(self, patch: pytest.MonkeyPatch, port: int) -> None:
         patch.setenv("AZURE_STORAGE_CONNECTION_STRING", connection_string(port))
@@ -138,6 +148,21 @@ class Azurite(Server):
             "allow_http": "true",
         }
         return Azure(client, delta_options=options)
+
+
+class AzuriteQueues(Emulator):
+    environment: ClassVar = Azurite.environment
+
+    def command(self) -> list[str]:
+        return azurite("queue", self.port)
+
+
+class PubSub(Emulator):
+    def command(self) -> list[str]:
+        # Killing `go run` would leave its child running.
+        program, source = self.log.with_name("pubsub"), Path(__file__).parents[1] / "pubsub"
+        subprocess.run(["go", "build", "-o", program], cwd=source, check=True)
+        return [str(program), f"{HOST}:{self.port}"]
 
 
 class FakeGCS(Server):
