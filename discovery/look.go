@@ -4,9 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
+	"syscall"
+	"unicode/utf8"
 
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
+
+// maxKey is the most characters of an object's key in any cloud.
+const maxKey = 1024
 
 // reach judges the folders above a path, as a listing would on its way down.
 func (s *Source) reach(f Filter, p string) Reason {
@@ -26,14 +32,16 @@ func (s *Source) reach(f Filter, p string) Reason {
 // Look is a listing of one path: the same filters apply, and the store says what
 // the version is. It returns the file, or why it is passed over, or ErrNotExist.
 func (s *Source) Look(ctx context.Context, f Filter, p string) (File, Reason, error) {
-	if storage.IsMarker(p) {
+	// An event can name what no store can hold, and asking would fail for good.
+	_, remote := s.Store.(storage.Remote)
+	if storage.IsMarker(p) || remote && (utf8.RuneCountInString(p) > maxKey || !utf8.ValidString(p)) || !remote && strings.Contains(p, "\x00") {
 		return File{}, notExcluded, storage.ErrNotExist
 	}
 	if reason := cmp.Or(s.reach(f, p), s.byName(f, p, false)); reason != notExcluded {
 		return File{Path: storage.Path(p)}, reason, nil
 	}
 	o, err := s.Store.Stat(ctx, p)
-	if err == nil && o.Kind == storage.Folder {
+	if err == nil && o.Kind == storage.Folder || errors.Is(err, syscall.ENAMETOOLONG) {
 		err = storage.ErrNotExist
 	}
 	if err != nil {

@@ -30,6 +30,8 @@ type Feed struct {
 	Scope string `json:"scope"`
 	// LastPoll is when the queue was last found drained.
 	LastPoll time.Time `json:"lastPoll"`
+	// WorksFrom is when its events could first be relied on.
+	WorksFrom time.Time `json:"worksFrom,omitzero"`
 }
 
 // MaxSightings bounds each list of a Status.

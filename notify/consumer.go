@@ -109,8 +109,11 @@ func (d *Delivery) add(m *Message) {
 	d.Events = append(d.Events, m.Events...)
 }
 
-// settleTimeout bounds what a run that is told to stop spends on its messages.
-const settleTimeout = 2 * time.Minute
+// Settling messages may take this long, and this long in a run that was told to stop.
+const (
+	settleTimeout = 2 * time.Minute
+	stopTimeout   = 10 * time.Second
+)
 
 // hold keeps messages hidden, and returns the function that settles them.
 func (c *Consumer) hold(ctx context.Context, messages []*Message) func(context.Context, bool) error {
@@ -129,7 +132,11 @@ func (c *Consumer) hold(ctx context.Context, messages []*Message) func(context.C
 	return func(ctx context.Context, done bool) error {
 		close(settled)
 		renewing.Wait()
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+		timeout := settleTimeout
+		if ctx.Err() != nil {
+			timeout = stopTimeout
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
 		if done {
 			return c.Queue.Delete(ctx, messages)

@@ -23,6 +23,8 @@ type Subscription struct {
 	ID string
 	// Retention is how long an event waits to be taken.
 	Retention time.Duration
+	// Warmup is how long new resources may take to send their first event.
+	Warmup time.Duration
 	// Fresh says that events were not being collected until now.
 	Fresh bool
 }

@@ -235,6 +235,9 @@ func (c *cleaner) resolve(ctx context.Context, ours map[storage.Path]bool) error
 		m, archived := c.newManifest(), int64(0)
 		for i, e := range entries {
 			now, err := c.index.Get(e.Path)
+			if fates[i] == cleaned && now.Archive.Mode == "" { // a rival has given up on what this has done
+				now.Archive.Mode = e.Archive.Mode
+			}
 			switch {
 			case err != nil:
 				return err

@@ -103,6 +103,7 @@ func (p *pass) checkFiles(ctx context.Context, out *output) error {
 
 // afterCommit brings the index to the new head, and tidies up.
 func (p *pass) afterCommit(ctx context.Context) error {
+	p.status.Head = p.ledger.HeadRef()
 	err := p.index.Sync(context.WithoutCancel(ctx), p.ledger)
 	if err == nil {
 		p.tidy(ctx)

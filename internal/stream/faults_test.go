@@ -22,6 +22,8 @@ import (
 	"github.com/alluvia-dev/alluvia/notify"
 )
 
+var firstSchedule = flag.Uint64("first-schedule", 0, "the seed of the simulation's first schedule")
+
 var schedules = flag.Uint64("schedules", 1000, "how many schedules TestSimulation runs")
 
 // audit checks that the table holds each id from 1 to last once, and verifies.
@@ -275,14 +277,15 @@ func (s *simulation) run() error {
 	return errors.Join(err, audit(s.mem, s.last))
 }
 
-// simulate runs schedules from 0 on until one fails, and returns its error.
-func simulate(t *testing.T, count uint64, tune func(*Stream)) error {
+// simulate runs schedules until one fails, and returns its error.
+func simulate(t *testing.T, first, count uint64, tune func(*Stream)) error {
 	var next atomic.Uint64
+	next.Store(first)
 	group, running := errgroup.WithContext(ctx)
 	for range runtime.GOMAXPROCS(0) {
 		cache := t.TempDir()
 		group.Go(func() error {
-			for seed := next.Add(1) - 1; seed < count && running.Err() == nil; seed = next.Add(1) - 1 {
+			for seed := next.Add(1) - 1; seed < first+count && running.Err() == nil; seed = next.Add(1) - 1 {
 				s := simulation{
 					world:  &world{TB: t, mem: storage.NewMemory(), cache: cache, name: "default", tune: tune},
 					random: rand.New(rand.NewPCG(seed, 0)),
@@ -298,13 +301,20 @@ func simulate(t *testing.T, count uint64, tune func(*Stream)) error {
 }
 
 func TestSimulation(t *testing.T) {
-	if err := simulate(t, *schedules, func(*Stream) {}); err != nil {
+	if err := simulate(t, *firstSchedule, *schedules, func(*Stream) {}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// In this schedule one writer's copy fails while the other moves the file, and its path comes back.
+func TestSimulationOfAFailedRival(t *testing.T) {
+	if err := simulate(t, 6948, 1, func(*Stream) {}); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func TestSimulationNeedsTheHeadCheck(t *testing.T) {
-	err := simulate(t, 200, func(s *Stream) {
+	err := simulate(t, 0, 200, func(s *Stream) {
 		s.checkHead = func(context.Context, *delta.Snapshot) error { return nil }
 	})
 	if err == nil || !strings.Contains(err.Error(), "the table holds") {

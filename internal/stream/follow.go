@@ -28,6 +28,9 @@ type follower struct {
 	tick       time.Time   // when the feed is next polled
 	polling    chan polled // nil unless a poll is under way
 	backfill   *backfill
+	complained time.Time // when a failure to join was last noted
+	// A backfill that has failed waits until then, and holds up no events.
+	retry time.Time
 }
 
 type polled struct {
@@ -45,20 +48,29 @@ type backfill struct {
 
 func (s *Stream) follow(ctx context.Context, interval time.Duration, report func(Summary)) error {
 	// What is wrong at the start is more likely a mistake than an outage.
-	f := &follower{Stream: s, interval: interval, report: report, subscribed: true}
-	if err := s.subscribe(ctx); err != nil {
+	f := &follower{Stream: s, interval: interval, report: report}
+	if err := f.join(ctx); err != nil {
 		return err
 	}
-	d, err := s.Feed.Poll(ctx, 0)
-	if err != nil {
-		return err
-	}
-	f.polling = make(chan polled, 1)
-	f.polling <- polled{Delivery: d, at: s.now()}
 	running, stop := context.WithCancel(ctx)
 	defer f.close(running)
 	defer stop()
 	return s.repeat(ctx, func() (time.Duration, error) { return f.turn(running) })
+}
+
+// join subscribes, and counts that as done only once a poll has worked.
+func (f *follower) join(ctx context.Context) error {
+	if err := f.subscribe(ctx); err != nil {
+		return err
+	}
+	d, err := f.Feed.Poll(ctx, 0)
+	if err != nil {
+		f.status.Feed.ID = ""
+		return err
+	}
+	f.subscribed, f.polling = true, make(chan polled, 1)
+	f.polling <- polled{Delivery: d, at: f.now()}
+	return nil
 }
 
 // close hands back the messages of a poll that is under way.
@@ -81,13 +93,16 @@ func (f *follower) summarize(work func(*Summary) error) error {
 // turn does one piece of work, or waits for one, and returns how long to pause.
 func (f *follower) turn(ctx context.Context) (time.Duration, error) {
 	if !f.subscribed {
-		if f.subscribe(ctx) != nil {
+		if err := f.join(ctx); err != nil {
+			if ctx.Err() == nil && f.now().Sub(f.complained) > 10*time.Minute {
+				f.complained = f.now()
+				f.notef("the queue cannot be joined: %v", err)
+			}
 			return max(f.interval, f.fallbackPause), f.summarize(func(s *Summary) error { return f.listAll(ctx, s, "no events", false) })
 		}
-		f.subscribed = true
 		f.notef("events are arriving again")
 	}
-	if f.backfill == nil {
+	if f.backfill == nil && !f.now().Before(f.retry) {
 		if reason := f.listingDue(); reason != "" && !f.memory().HasRows { // the first schema comes from the whole source
 			return 0, f.summarize(func(s *Summary) error { return f.listAll(ctx, s, reason, false) })
 		} else if reason != "" {
@@ -99,6 +114,9 @@ func (f *follower) turn(ctx context.Context) (time.Duration, error) {
 	}
 	_, next := f.watchlist.due(time.Time{})
 	wake := f.nextListing()
+	if wake.Before(f.retry) {
+		wake = f.retry
+	}
 	if f.backfill != nil {
 		wake = f.now().Add(longPoll)
 	}
@@ -117,7 +135,7 @@ func (f *follower) turn(ctx context.Context) (time.Duration, error) {
 	case p := <-f.polling:
 		return 0, f.take(ctx, p)
 	case see, more := <-found:
-		return 0, f.advance(ctx, see, more)
+		return 0, f.postpone(ctx, f.advance(ctx, see, more))
 	case <-time.After(wake.Sub(f.now())):
 	}
 	if again, _ := f.watchlist.due(f.now()); len(again) > 0 && f.interval == 0 {
@@ -127,7 +145,7 @@ func (f *follower) turn(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	if f.backfill != nil && found == nil {
-		return 0, f.loadBackfill(ctx)
+		return 0, f.postpone(ctx, f.loadBackfill(ctx))
 	}
 	return 0, nil
 }
@@ -221,6 +239,17 @@ func (f *follower) loadBackfill(ctx context.Context) error {
 	f.dropBackfill()
 	f.report(f.finishSummary(b.summary))
 	return err
+}
+
+// postpone takes a backfill's error, unless it needs a person.
+func (f *follower) postpone(ctx context.Context, err error) error {
+	if err == nil || isPermanent(err) || ctx.Err() != nil {
+		return err
+	}
+	pause := 6 * f.fallbackPause
+	f.retry = f.now().Add(pause)
+	f.notef("%v; listing again in %s", err, pause)
+	return nil
 }
 
 func (f *follower) dropBackfill() {

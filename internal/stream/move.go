@@ -49,15 +49,14 @@ func (m move) carryOut(ctx context.Context, allowed bool) (fate, error) {
 			if err = m.source.DeleteVersion(ctx, string(m.entry.Path), version); err == nil {
 				return cleaned, nil
 			}
-			if !gone(err) && !unready(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, storage.ErrRefused) {
-				return unknown, err
-			}
 		}
-		if unready(err) {
+		switch {
+		case unready(err):
 			return kept, nil
-		}
-		if !gone(err) {
-			break
+		case errors.Is(err, fs.ErrPermission), errors.Is(err, storage.ErrRefused), errors.Is(err, errTaken):
+			return kept, err
+		case !gone(err): // a rival may succeed where this has failed, so the intention stands
+			return unknown, err
 		}
 	}
 	return kept, err

@@ -52,7 +52,15 @@ func (s *Stream) prepare(ctx context.Context) error {
 	if err := s.sync(ctx); err != nil {
 		return err
 	}
-	return s.greet(ctx)
+	if err := s.greet(ctx); err != nil {
+		return err
+	}
+	// Before any load, whose commits would hide it.
+	if s.status.Head.Number > s.ledger.HeadRef().Number {
+		s.callListing("the table was put back")
+	}
+	s.status.Head = s.ledger.HeadRef()
+	return nil
 }
 
 func (s *Stream) newPass(ctx context.Context, summary *Summary) (*pass, error) {

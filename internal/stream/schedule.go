@@ -20,7 +20,7 @@ type Feed interface {
 }
 
 // subscribe joins the feed, and calls for a listing if events may have been missed.
-// That listing starts afterwards, so nothing falls between the two.
+// That listing starts afterwards, and is repeated once a cloud's new resources surely work.
 func (s *Stream) subscribe(ctx context.Context) error {
 	if err := s.prepare(ctx); err != nil {
 		return err
@@ -31,6 +31,8 @@ func (s *Stream) subscribe(ctx context.Context) error {
 	}
 	last := s.status.Feed
 	switch {
+	case s.called != "":
+		s.callListing(s.called)
 	case s.ledger.Head == nil:
 		s.callListing("first start")
 	case s.status.LastListing.IsZero():
@@ -46,7 +48,10 @@ func (s *Stream) subscribe(ctx context.Context) error {
 	case options.ListOnStart.Get(s.Options):
 		s.callListing("listOnStart")
 	}
-	s.status.Feed = ledger.Feed{ID: sub.ID, Scope: s.scope(), LastPoll: last.LastPoll}
+	s.status.Feed = ledger.Feed{ID: sub.ID, Scope: s.scope(), LastPoll: last.LastPoll, WorksFrom: last.WorksFrom}
+	if sub.Fresh || last.ID != sub.ID {
+		s.status.Feed.WorksFrom = s.now().Add(sub.Warmup).UTC()
+	}
 	if s.called != "" {
 		_ = s.saveStatus(ctx) // so that a crash does not forget the call; the backfill still would not
 	}
@@ -61,10 +66,6 @@ func (s *Stream) callListing(reason string) {
 
 // listingDue returns why a full listing is needed, if one is.
 func (s *Stream) listingDue() string {
-	if s.status.Head.Number > s.ledger.HeadRef().Number {
-		s.callListing("the table was put back")
-	}
-	s.status.Head = s.ledger.HeadRef()
 	switch {
 	case s.called != "":
 		return s.called
@@ -77,5 +78,9 @@ func (s *Stream) listingDue() string {
 }
 
 func (s *Stream) nextListing() time.Time {
-	return s.status.LastListing.Add(options.BackfillInterval.Get(s.Options))
+	next := s.status.LastListing.Add(options.BackfillInterval.Get(s.Options))
+	if works := s.status.Feed.WorksFrom; works.After(s.status.LastListing) && works.Before(next) {
+		return works
+	}
+	return next
 }

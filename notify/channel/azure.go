@@ -83,8 +83,9 @@ func plain(metadata map[string]*string) map[string]string {
 }
 
 func (a *azure) describe(ctx context.Context) (notify.Subscription, error) {
-	_, err := a.queue.GetProperties(ctx, nil)
-	return notify.Subscription{ID: a.account + "/" + a.queueName, Retention: azureRetention}, about(a.queueName, azureFailure(err, queueRole))
+	found, err := a.queue.GetProperties(ctx, nil)
+	id := a.account + "/" + a.queueName + "@" + tag(plain(found.Metadata), madeTag)
+	return notify.Subscription{ID: id, Retention: azureRetention}, about(a.queueName, azureFailure(err, queueRole))
 }
 
 // Receive asks again and again, less and less often: the service has no long poll.

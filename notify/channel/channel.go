@@ -3,6 +3,7 @@
 package channel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,8 @@ const (
 	sourceTag         = "path"
 	tableTag          = "table"
 	streamTag         = "streamId"
+	// madeTag tells a queue from an earlier one of its name, where the service does not.
+	madeTag = "made"
 )
 
 // tags returns the user's tags and ours, with ours passed through a cloud's rule for values.
@@ -184,7 +187,27 @@ func (c *Channel) Subscribe(ctx context.Context) (notify.Subscription, error) {
 	if sub.Fresh = fresh; errors.Is(err, errMissing) {
 		err = fmt.Errorf("%w: check its name, account and region, or leave the option out to have one created", err)
 	}
-	return sub, err
+	if err != nil {
+		return sub, err
+	}
+	sub.Warmup = warmup
+	return sub, cmp.Or(denied(c.Hide(ctx, nothing(), 0)), denied(c.Delete(ctx, nothing())))
+}
+
+// warmup covers the slowest: an SNS filter policy can take 15 minutes to apply.
+const warmup = 15 * time.Minute
+
+// nothing tests a permission, which a service checks before it finds that no such message exists.
+func nothing() []*notify.Message {
+	return []*notify.Message{{ID: "00000000-0000-0000-0000-000000000000", Receipt: "AAAA"}}
+}
+
+// denied passes on only a lack of permission.
+func denied(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return nil
 }
 
 // Step is what was found or done at one link.
@@ -291,20 +314,8 @@ func (c *Channel) Check(ctx context.Context) (steps []Step) {
 	}
 	messages, err := c.Receive(ctx, 0, 10*time.Second)
 	try("receiving messages", err)
-	// The service checks the permission before it finds that no such message exists.
-	nothing := []*notify.Message{{ID: "00000000-0000-0000-0000-000000000000", Receipt: "AAAA"}}
-	for _, probe := range []struct {
-		name string
-		err  error
-	}{
-		{"keeping messages hidden", errors.Join(c.Hide(ctx, messages, 0), c.Hide(ctx, nothing, 0))},
-		{"acknowledging messages", c.Delete(ctx, nothing)},
-	} {
-		if !errors.Is(probe.err, fs.ErrPermission) {
-			probe.err = nil
-		}
-		try(probe.name, probe.err)
-	}
+	try("keeping messages hidden", denied(errors.Join(c.Hide(ctx, messages, 0), c.Hide(ctx, nothing(), 0))))
+	try("acknowledging messages", denied(c.Delete(ctx, nothing())))
 	return steps
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/eventgrid/armeventgrid/v2"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue"
+	"github.com/google/uuid"
 
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage/cloud"
@@ -55,7 +56,7 @@ var notInHeader = regexp.MustCompile(`[^ -~]`)
 func azureTagValue(s string) string { return notInHeader.ReplaceAllString(s, "_") }
 
 func (a *azure) makeQueue(ctx context.Context) error {
-	metadata := map[string]*string{}
+	metadata := map[string]*string{madeTag: new(uuid.NewString())}
 	for key, value := range a.tags(azureTagValue) {
 		metadata[key] = &value
 	}

@@ -15,6 +15,8 @@ import (
 	gcs "cloud.google.com/go/storage"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/google/uuid"
+
 	"github.com/alluvia-dev/alluvia/internal/storage/cloud"
 )
 
@@ -92,8 +94,10 @@ func (g *google) makeSubscription(ctx context.Context) error {
 	if err := g.removeSubscription(ctx); err != nil && !errors.Is(err, errMissing) {
 		return err
 	}
+	labels := g.labels()
+	labels[madeTag] = uuid.NewString()
 	_, err := g.client.SubscriptionAdminClient.CreateSubscription(ctx, &pubsubpb.Subscription{
-		Name: g.subscription, Topic: g.topic(), Labels: g.labels(), AckDeadlineSeconds: 60,
+		Name: g.subscription, Topic: g.topic(), Labels: labels, AckDeadlineSeconds: 60,
 		MessageRetentionDuration: durationpb.New(7 * 24 * time.Hour),
 		ExpirationPolicy:         &pubsubpb.ExpirationPolicy{}, // an idle one would expire after 31 days
 	})

@@ -79,7 +79,7 @@ func (g *google) get(ctx context.Context) (*pubsubpb.Subscription, error) {
 func (g *google) describe(ctx context.Context) (notify.Subscription, error) {
 	found, err := g.get(ctx)
 	retention := cmp.Or(found.GetMessageRetentionDuration().AsDuration(), 7*24*time.Hour)
-	return notify.Subscription{ID: g.subscription + "@" + found.GetTopic(), Retention: retention}, about(g.subscription, err)
+	return notify.Subscription{ID: g.subscription + "@" + found.GetTopic() + "@" + found.GetLabels()[madeTag], Retention: retention}, about(g.subscription, err)
 }
 
 const consume = "pubsub.subscriptions.consume"
