@@ -80,7 +80,8 @@ func TestGoogle(t *testing.T) {
 	}
 	subscription, err := c.provider.(*google).get(ctx)
 	check(t, err)
-	if labels := fmt.Sprint(subscription.GetLabels()); labels != "map[path:gs_b_in streamid:default table:_lake_orders team:data vendor:alluvia]" {
+	made := subscription.GetLabels()[madeTag]
+	if labels := fmt.Sprint(subscription.GetLabels()); made == "" || labels != "map[made:"+made+" path:gs_b_in streamid:default table:_lake_orders team:data vendor:alluvia]" {
 		t.Fatal(labels)
 	}
 
