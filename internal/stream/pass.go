@@ -55,9 +55,13 @@ func (s *Stream) prepare(ctx context.Context) error {
 	if err := s.greet(ctx); err != nil {
 		return err
 	}
-	// Before any load, whose commits would hide it.
-	if s.status.Head.Number > s.ledger.HeadRef().Number {
-		s.callListing("the table was put back")
+	// Before any load, whose commits would hide it. A rival may only just have written the status.
+	if ahead := func() bool { return s.status.Head.Number > s.ledger.HeadRef().Number }; ahead() {
+		if err := s.sync(ctx); err != nil {
+			return err
+		} else if ahead() {
+			s.callListing("the table was put back")
+		}
 	}
 	s.status.Head = s.ledger.HeadRef()
 	return nil
