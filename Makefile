@@ -45,6 +45,12 @@ bench: build $(VENV)/installed $(GNU_TIME)/installed $(if $(filter latency,$(ARG
 docs:
 	go test ./internal/options -run TestPage -update
 
+# FIXTURES holds csv-spectrum, and JSONTestSuite's y_ files in json-accept.
+FIXTURES ?= ../shared/fixtures/formats
+.PHONY: test-fixtures
+test-fixtures:
+	go test ./internal/stream -run TestFixtures -fixtures $(abspath $(FIXTURES))
+
 simulate:
 	go test ./internal/stream -run TestSimulation -schedules 100000 -timeout 0
 

@@ -19,6 +19,7 @@ type Reason string
 const (
 	Hidden      Reason = "hidden"
 	Temporary   Reason = "temporary"
+	Marker      Reason = "marker"
 	Special     Reason = "special"
 	OwnFolder   Reason = "ownFolder"
 	BrokenLink  Reason = "brokenLink"
@@ -35,6 +36,7 @@ const (
 var explanations = map[Reason]string{
 	Hidden:     "hidden name",
 	Temporary:  "temporary name",
+	Marker:     "marker or checksum file",
 	Special:    "not a regular file",
 	OwnFolder:  "table, checkpoint, cache or archive folder",
 	BrokenLink: "link to nothing",
@@ -60,6 +62,7 @@ var temporaryEndings = []string{
 type Filter struct {
 	// Own are the locations of folders that Alluvia writes to.
 	Own           []string
+	Ready         Ready
 	name          string
 	exclude       []string
 	after, before *time.Time
@@ -67,7 +70,7 @@ type Filter struct {
 
 // NewFilter returns the filter that the options describe.
 func NewFilter(set options.Set) Filter {
-	f := Filter{name: options.PathGlobFilter.Get(set), exclude: options.Exclude.Get(set)}
+	f := Filter{Ready: Ready(options.ReadyMarker.Get(set)), name: options.PathGlobFilter.Get(set), exclude: options.Exclude.Get(set)}
 	zone := options.TimeZone.Get(set)
 	if at := options.ModifiedAfter.Get(set); at != nil {
 		f.after = new(at(zone))
@@ -89,6 +92,8 @@ func (s *Source) byName(f Filter, p string, folder bool) Reason {
 	case name == "_temporary", strings.HasPrefix(name, "~$"),
 		slices.ContainsFunc(temporaryEndings, func(ending string) bool { return strings.HasSuffix(lower, ending) }):
 		return Temporary
+	case !folder && f.Ready.IsMarker(name):
+		return Marker
 	case name[0] == '.', name[0] == '_' && !strings.Contains(name, "="):
 		return Hidden
 	}

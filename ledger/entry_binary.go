@@ -6,16 +6,16 @@ import "encoding/binary"
 // listing decodes one, which is too often for encoding/json. A change here
 // needs a new cacheVersion.
 
-func (e *Entry) numbers() [12]*int64 {
+func (e *Entry) numbers() [13]*int64 {
 	return [...]*int64{
 		&e.Version.Size, &e.Version.Modified.Seconds, &e.Load.Size, &e.Load.Rows, &e.Load.Rescued, &e.Load.LeftOut,
-		&e.Load.EarlierRows, &e.Times.Discovered, &e.Times.Processed, &e.Times.Committed, &e.Times.TableVersion, &e.Archive.Time,
+		&e.Load.EarlierRows, &e.Times.Discovered, &e.Times.Processed, &e.Times.Committed, &e.Times.TableVersion, &e.Archive.Time, &e.Load.Dropped,
 	}
 }
 
-func (e *Entry) texts() [7]*string {
+func (e *Entry) texts() [8]*string {
 	return [...]*string{
-		(*string)(&e.State), &e.Version.Tag, &e.Reason, &e.ReadWith, &e.Archive.Mode, (*string)(&e.Archive.Folder), (*string)(&e.Archive.Path),
+		(*string)(&e.State), &e.Version.Tag, &e.Reason, &e.ReadWith, &e.Archive.Mode, (*string)(&e.Archive.Folder), (*string)(&e.Archive.Path), &e.Load.Margins,
 	}
 }
 

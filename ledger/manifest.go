@@ -58,6 +58,8 @@ type Memory struct {
 	HasRows    bool     `json:"hasRows,omitempty"`
 	Format     string   `json:"format,omitempty"`
 	FolderKeys []string `json:"folderKeys,omitempty"`
+	// UnnamedRows were loaded while the table had no _source_file.
+	UnnamedRows int64 `json:"unnamedRows,omitempty"`
 }
 
 // State is a file's ingestion_state.
@@ -94,7 +96,10 @@ type Load struct {
 	Checksum uint64 `json:"checksum,string" parquet:"checksum"`
 	Rows     int64  `json:"rows" parquet:"rows"`
 	Rescued  int64  `json:"rescued,omitempty" parquet:"rescued"`
-	LeftOut  int64  `json:"leftOut,omitempty" parquet:"leftOut"` // empty rows and repeated headers
+	LeftOut  int64  `json:"leftOut,omitempty" parquet:"leftOut"` // lines that are no rows
+	Dropped  int64  `json:"dropped,omitempty" parquet:"dropped"` // malformed records that are not in the table
+	// Margins is the text of a title and a footer.
+	Margins string `json:"margins,omitempty" parquet:"margins"`
 	// EarlierRows came from the path's versions before that.
 	EarlierRows int64 `json:"earlierRows,omitempty" parquet:"earlierRows"`
 }

@@ -1,9 +1,9 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Rules say how the fields that a table lacks get their types.
@@ -14,47 +14,53 @@ type Rules struct {
 	Given bool
 	// Strings makes every other new field a string.
 	Strings bool
+	// Own are the columns that Alluvia adds.
+	Own []Field
 	// Reserved are top-level names that no column may have.
 	Reserved []string
 	// MaxFields is the most fields in a schema, nested ones included.
 	MaxFields int
 }
 
+// Excess describes the fields that have values and get no column.
+type Excess struct {
+	// Full says that MaxFields kept some out.
+	Full bool
+	// Data is the path of the first whose key is data and not a name.
+	Data string
+}
+
 // Evolve returns the table's schema with the fields that it lacks: those that
-// have shown a value, those declared, and Alluvia's own. The fields that it has
+// have shown a value, those declared, and Alluvia's own. The types that it has
 // do not change. A field that has shown only nulls and empty containers waits
-// for its first value. full reports that MaxFields kept a field out.
-func Evolve(table Type, shape *Shape, rules Rules) (evolved Type, full bool, err error) {
+// for its first value.
+func Evolve(table Type, shape *Shape, rules Rules) (Type, Excess, error) {
 	e := evolver{Rules: rules, room: rules.MaxFields, newTable: table.Kind == None}
-	table.Walk(func(path string, _ Field) {
-		if !IsOwn(path) {
+	table, lacking, err := claim(table, rules.Own)
+	if err != nil {
+		return table, Excess{}, err
+	}
+	table.Walk(func(path string, f Field) {
+		if path != Quote(f.Name) || !f.Own() {
 			e.room--
 		}
 	})
 	declared := rules.Declared
-	declared.Fields = slices.DeleteFunc(slices.Clone(declared.Fields), func(f Field) bool { return IsOwn(f.Name) })
+	declared.Fields = slices.DeleteFunc(slices.Clone(declared.Fields), func(f Field) bool { return f.Own() || hasName(rules.Own, f.Name) })
 	table.Kind = Struct
-	evolved = e.structure("", table, declared, deref(shape))
-	if !slices.ContainsFunc(table.Fields, func(f Field) bool { return !IsOwn(f.Name) }) {
-		// The first data columns go in front of ours.
+	evolved := e.structure("", table, declared, deref(shape))
+	if table.Blank() { // the first data columns go in front of ours
 		evolved.Fields = slices.Concat(evolved.Fields[len(table.Fields):], table.Fields)
 	}
-	for _, own := range ownColumns {
-		i := slices.IndexFunc(evolved.Fields, func(f Field) bool { return strings.EqualFold(f.Name, own.Name) })
-		if i < 0 {
-			evolved.Fields = append(evolved.Fields, own)
-		} else if f := evolved.Fields[i]; f.Type.Kind != own.Type.Kind {
-			e.err = fmt.Errorf("the table's column %s is %s, and Alluvia needs it as %s: rename it, or load another table", f.Name, f.Type, own.Type)
-		}
-	}
-	return evolved, e.full, e.err
+	evolved.Fields = append(evolved.Fields, lacking...)
+	return evolved, e.Excess, e.err
 }
 
 type evolver struct {
 	Rules
+	Excess
 	newTable bool
 	room     int
-	full     bool
 	err      error
 }
 
@@ -122,20 +128,33 @@ func (e *evolver) structure(path string, t, declared Type, shape Shape) Type {
 	if e.Given {
 		place(0, lined)
 	}
+	// One record can only be wide, unless the table says what records are like.
+	flood := len(shape.Members)-lined > MaxMembers && (shape.Recurs || !t.Blank())
+	commas := hasDecimalCommas(t, shape)
 	for _, m := range shape.Members {
 		i, ok := index.Find(m.Key)
+		if !ok && (path == "" || !t.Blank()) && m.isData(flood) {
+			e.Data = cmp.Or(e.Data, Path(path, m.Key.Name))
+			continue
+		}
 		if !ok {
 			i = len(fields)
 			fields, slots = append(fields, Field{Name: m.Key.Name, Source: &m.Key, Inferred: true}), append(slots, slot{})
 		}
 		place(i, i+1)
 		slots[i].shape.Merge(&m.Shape)
+		if commas && m.Doubts&DoubtPoint != 0 && m.Shown&Marks == 0 { // beside 4,25, a mere 1.234 is no sure fraction
+			slots[i].shape.Doubts |= DoubtComma
+		}
 	}
 	place(0, lined)
 
 	evolve := func(i int) Field {
 		f := fields[i]
 		f.Type = e.evolve(Path(path, f.Name), f.Type, slots[i].declared, slots[i].shape)
+		if i >= lined && !f.Type.Contains(String) {
+			f.Notation, _ = slots[i].shape.leaf().notation()
+		}
 		return f
 	}
 	present := make([]Field, len(t.Fields))
@@ -145,7 +164,7 @@ func (e *evolver) structure(path string, t, declared Type, shape Shape) Type {
 	var added []Field
 	for _, i := range order {
 		if fields[i].Inferred && e.room <= 0 {
-			e.full = e.full || slots[i].shape.Seen != 0
+			e.Full = e.Full || slots[i].shape.Seen != 0
 			continue
 		}
 		e.room--
@@ -156,69 +175,14 @@ func (e *evolver) structure(path string, t, declared Type, shape Shape) Type {
 		}
 	}
 	var taken []string
-	for _, f := range present {
-		taken = append(taken, f.Name)
-	}
+	named := present
 	if path == "" {
-		taken = append(append(taken, e.Reserved...), RescuedData, SourceFile, IngestedAt)
+		taken, named = slices.Clone(e.Reserved), slices.Concat(present, OwnColumns, e.Own)
+	}
+	for _, f := range named {
+		taken = append(taken, f.Name)
 	}
 	nameFields(added, taken)
 	t.Fields = slices.Concat(present, added)
 	return t
-}
-
-// Serves reports whether a data file belongs in a table with the schema final,
-// given the schema that it was written with and the shape of its records: each
-// of its columns means the same there, and it lacks none that it had values for.
-func Serves(written, final Type, shape *Shape) bool {
-	if !fits(written, final) {
-		return false
-	}
-	held := map[*Member]bool{}
-	shape.Visit(written, func(_ string, m *Member, f *Field) { held[m] = f != nil })
-	complete := true
-	shape.Visit(final, func(_ string, m *Member, f *Field) {
-		complete = complete && (f == nil || m.Seen == 0 || held[m])
-	})
-	return complete
-}
-
-// fits reports whether final is written with fields added.
-func fits(written, final Type) bool {
-	if !sameKind(written, final) || written.Elem != nil && !fits(*written.Elem, *final.Elem) {
-		return false
-	}
-	rest := final.Fields
-	for _, w := range written.Fields {
-		i := slices.IndexFunc(rest, func(f Field) bool { return f.Name == w.Name })
-		if i < 0 || rest[i].Key().Fold() != w.Key().Fold() || !fits(w.Type, rest[i].Type) {
-			return false
-		}
-		rest = rest[i+1:]
-	}
-	return true
-}
-
-// Addition is a field that a commit adds to the table.
-type Addition struct {
-	Path string `json:"path"`
-	Type string `json:"type"`
-	File string `json:"file,omitempty"` // the first to have a value for it
-}
-
-// Additions lists the fields of after that before lacks, leaving out Alluvia's
-// own and those inside another new field.
-func Additions(before, after Type, shape *Shape) []Addition {
-	had := map[string]bool{}
-	before.Walk(func(path string, _ Field) { had[path] = true })
-	files := map[string]string{}
-	shape.Visit(after, func(path string, m *Member, _ *Field) { files[path] = m.File })
-	var added []Addition
-	after.Walk(func(path string, f Field) {
-		inside := len(added) > 0 && strings.HasPrefix(path, added[len(added)-1].Path+".")
-		if !had[path] && !inside && !IsOwn(path) {
-			added = append(added, Addition{path, f.Type.String(), files[path]})
-		}
-	})
-	return added
 }

@@ -11,6 +11,8 @@ const (
 	sourceNameKey   = "alluvia.sourceName"
 	sourceRepeatKey = "alluvia.sourceRepeat"
 	inferredKey     = "alluvia.inferred"
+	notationKey     = "alluvia.notation"
+	addedKey        = "alluvia.added"
 )
 
 type typeJSON struct {
@@ -108,6 +110,12 @@ func (f Field) MarshalJSON() ([]byte, error) {
 	if f.Inferred {
 		set(inferredKey, true)
 	}
+	if f.Notation != 0 {
+		set(notationKey, f.Notation)
+	}
+	if f.Added {
+		set(addedKey, true)
+	}
 	return json.Marshal(fieldJSON{f.Name, f.Type, !f.Required, metadata})
 }
 
@@ -127,6 +135,8 @@ func (f *Field) UnmarshalJSON(data []byte) error {
 		f.Source = source
 	}
 	take(inferredKey, &f.Inferred)
+	take(notationKey, &f.Notation)
+	take(addedKey, &f.Added)
 	if len(j.Metadata) > 0 {
 		f.Metadata = j.Metadata
 	}

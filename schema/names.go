@@ -57,6 +57,9 @@ func clean(name string) string {
 	return strings.Join(words, "_")
 }
 
+// ValidName reports whether Delta allows a name as it is.
+func ValidName(name string) bool { return name == clean(name) }
+
 // nameFields renames those of the new fields whose key Delta does not allow, or
 // whose name is taken. Keys that can stand as they are go first, so that a made
 // name never displaces a real one.
@@ -75,7 +78,7 @@ func nameFields(added []Field, present []string) {
 	for i := range added {
 		f := &added[i]
 		key := f.Key()
-		if key.Repeat == 0 && key.Name == clean(key.Name) && claim(key.Name) {
+		if key.Repeat == 0 && ValidName(key.Name) && claim(key.Name) {
 			f.Name, f.Source = key.Name, nil
 		} else {
 			f.Source, rest = &key, append(rest, f)
@@ -108,7 +111,7 @@ type Index struct {
 func NewIndex(fields []Field, top bool) Index {
 	x := Index{make(map[Key]int, len(fields)), map[Key]int{}}
 	for i, f := range fields {
-		if top && IsOwn(f.Name) {
+		if top && f.Own() {
 			continue
 		}
 		x.byKey[f.Key().Fold()] = i

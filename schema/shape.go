@@ -17,6 +17,9 @@ const (
 	IsObject
 	IsArray
 	IsZoneless // joins IsTimestamp for a time that names no zone
+	// A whole number that dateFormat or timestampFormat reads too, such as 20260102.
+	IsDateOrInteger
+	IsTimeOrInteger
 )
 
 // Limits on what is inferred. Past them a value is kept as JSON text.
@@ -37,6 +40,11 @@ type Shape struct {
 	Scale   int       `json:"scale,omitempty"`
 	Members []*Member `json:"members,omitempty"` // in the order first seen
 	Elem    *Shape    `json:"elem,omitempty"`
+	// Shown are the notations that some value needed, and Doubts the values that need one.
+	Shown  Notation `json:"shown,omitempty"`
+	Doubts Doubt    `json:"doubts,omitempty"`
+	// Recurs says that more than one record had a value here, or that a header named it.
+	Recurs bool `json:"recurs,omitempty"`
 	// File is the first file to have a value here.
 	File string `json:"file,omitempty"`
 }
@@ -55,7 +63,8 @@ func (s *Shape) Merge(other *Shape) {
 	if s.Seen == 0 {
 		s.File = other.File
 	}
-	s.Seen |= other.Seen
+	s.Recurs = s.Recurs || other.Recurs || s.Seen != 0 && other.Seen != 0
+	s.Seen, s.Shown, s.Doubts = s.Seen|other.Seen, s.Shown|other.Shown, s.Doubts|other.Doubts
 	s.Whole, s.Scale = max(s.Whole, other.Whole), max(s.Scale, other.Scale)
 	if other.Elem != nil && s.Elem == nil {
 		s.Elem = &Shape{}
@@ -78,24 +87,32 @@ func (s *Shape) Merge(other *Shape) {
 // kind returns the narrowest type that holds every value seen without loss. Of
 // a struct or an array it gives only the kind.
 func (s *Shape) kind() Type {
-	seen := s.Seen &^ IsZoneless
+	seen, scale := s.Seen&^IsZoneless, s.Scale
 	only := func(c Class) bool { return seen&^c == 0 }
+	notation, settled := s.notation()
+	if comma := notation&DecimalComma != 0; comma && s.Doubts&DoubtComma != 0 || !comma && s.Doubts&DoubtPoint != 0 {
+		seen, scale = seen|IsFraction, max(scale, 3)
+	}
+	if either := IsDateOrInteger | IsTimeOrInteger; seen&either != 0 && !only(IsDate|IsTimestamp|either) {
+		seen = seen&^either | IsInteger
+	}
 	switch {
 	case seen == 0:
 		return Type{}
+	case !settled:
 	case only(IsBoolean):
 		return Type{Kind: Boolean}
 	case only(IsInteger | IsLong):
 		return Type{Kind: Long}
 	case only(IsInteger|IsFraction|IsNonFinite) && !only(IsNonFinite):
 		return Type{Kind: Double}
-	case only(IsInteger|IsLong|IsFraction|IsDecimal) && s.Whole+s.Scale <= MaxPrecision:
-		return Type{Kind: Decimal, Precision: MaxPrecision, Scale: s.Scale}
-	case only(IsDate):
+	case only(IsInteger|IsLong|IsFraction|IsDecimal) && s.Whole+scale <= MaxPrecision:
+		return Type{Kind: Decimal, Precision: MaxPrecision, Scale: scale}
+	case only(IsDate | IsDateOrInteger):
 		return Type{Kind: Date}
-	case only(IsDate | IsTimestamp):
+	case only(IsDate | IsTimestamp | IsDateOrInteger | IsTimeOrInteger):
 		return Type{Kind: Timestamp}
-	case only(IsObject) && len(s.Members) <= MaxMembers:
+	case only(IsObject) && !s.Keyed():
 		return Type{Kind: Struct}
 	case only(IsArray):
 		return Type{Kind: Array}

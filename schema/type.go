@@ -65,31 +65,12 @@ type Field struct {
 	// Inferred says that the type came from the data and not from a user. Such a
 	// field takes only values that it gives back unchanged.
 	Inferred bool
+	// Notation is how the values that it was inferred from were written.
+	Notation Notation
+	// Added marks a column that an option named, and that Alluvia fills.
+	Added bool
 	// Metadata is what other engines keep on the field.
 	Metadata map[string]json.RawMessage
-}
-
-// The columns that Alluvia adds to every table.
-const (
-	RescuedData = "_rescued_data"
-	SourceFile  = "_source_file"
-	IngestedAt  = "_ingested_at"
-)
-
-var ownColumns = []Field{
-	{Name: RescuedData, Type: Type{Kind: String}},
-	{Name: SourceFile, Type: Type{Kind: String}},
-	{Name: IngestedAt, Type: Type{Kind: Timestamp}},
-}
-
-// IsOwn reports whether a top-level column is one that Alluvia adds.
-func IsOwn(name string) bool {
-	for _, own := range ownColumns {
-		if strings.EqualFold(own.Name, name) {
-			return true
-		}
-	}
-	return false
 }
 
 // String returns t in Spark's DDL.
@@ -125,6 +106,13 @@ func (t Type) Contains(kind Kind) bool {
 // Walk calls visit for each field in t at any depth, parents first. A path is
 // written as in a schema hint.
 func (t Type) Walk(visit func(path string, f Field)) { t.walk("", visit) }
+
+// Paths returns the set of the paths that Walk visits.
+func (t Type) Paths() map[string]bool {
+	paths := map[string]bool{}
+	t.Walk(func(path string, _ Field) { paths[path] = true })
+	return paths
+}
 
 func (t Type) walk(path string, visit func(string, Field)) {
 	for _, f := range t.Fields {

@@ -8,7 +8,6 @@ import (
 	"math"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -30,8 +29,9 @@ func write(t *testing.T, store storage.Store, ddl, records string, tune func(*Wr
 	if tune != nil {
 		tune(w)
 	}
+	spelling, _ := column.NewSpelling(nil)
 	b := column.NewBuilder(column.Config{
-		Layout: column.Layout{Schema: table, Frozen: true}, Zone: time.UTC, MaxFields: 99,
+		Layout: column.Layout{Schema: table, Frozen: true}, Spelling: spelling, Rescued: schema.RescuedData, MaxFields: 99,
 		Write: func(b *column.Batch) error { return w.Write(ctx, b) },
 	})
 	_, readErr := format.NewReader(nil, nil).Read(format.Input{Body: strings.NewReader(records)}, b)

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -46,7 +47,7 @@ func filesCommand() *cobra.Command {
 		Short: "Show what happened to each file",
 		Long: `Show a row for each source file that the table knows of. With --json the rows have
 the columns of Auto Loader's cloud_files_state, and rows, rescued_rows,
-left_out_rows, table_version, changed and reason.
+left_out_rows, left_out_text, dropped_records, table_version, changed and reason.
 
 States, and their short names for --state:
   INGESTED           loaded       its rows are in the table
@@ -165,6 +166,10 @@ func fileCells(file maintain.File) []string {
 		reason = "moved to " + *file.MoveLocation
 	case file.ArchiveMode != nil:
 		reason = "deleted from the source"
+	case file.DroppedRecords > 0:
+		reason = "dropped " + count(file.DroppedRecords, "malformed record")
+	case file.LeftOutText != nil:
+		reason = fmt.Sprintf("left out %.60q", *file.LeftOutText)
 	}
 	return []string{file.Name, string(stateOf(file)), size(file.Size), rows, rescued, version, committed, reason}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
@@ -17,7 +18,7 @@ import (
 )
 
 type runFlags struct {
-	pairs, exclude                            []string
+	pairs, exclude, columns                   []string
 	format, schema, stream, trigger, cacheDir string
 	json, remote                              bool
 }
@@ -48,22 +49,48 @@ Exit status:
 		Args: positional("SOURCE", "TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0], args[1]) },
 	}
-	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.pairs, "option", "o", nil, "an Auto Loader or Spark option, as `KEY=VALUE`; see docs/options.md")
-	flags.StringVar(&f.format, options.Format.Flag, "", "the files' `FORMAT`: json or csv (default: from their extensions)")
-	flags.StringVar(&f.schema, options.Schema.Flag, "", "the columns, in Spark's `DDL` (default: inferred)")
-	flags.StringArrayVar(&f.exclude, options.Exclude.Flag, nil, "pass over files and folders that match `GLOB`")
-	flags.StringVar(&f.stream, "stream", "default", "the stream's `NAME`; each source of a table needs its own")
+	flags := f.addReading(cmd)
 	flags.StringVar(&f.trigger, "trigger", "", "keep running, and look for files at this `INTERVAL`; 0 is back to back")
 	flags.StringVar(&f.cacheDir, "cache-dir", "", "`FOLDER` for the index (default: $ALLUVIA_CACHE_DIR, or the user's cache folder)")
 	flags.BoolVar(&f.json, "json", false, "print the summary as one JSON object")
 	return cmd
 }
 
+// addReading adds the flags that run and preview share.
+func (f *runFlags) addReading(cmd *cobra.Command) *pflag.FlagSet {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.pairs, "option", "o", nil, "an Auto Loader or Spark option, as `KEY=VALUE`; see docs/options.md")
+	flags.StringVar(&f.format, options.Format.Flag, "", "the files' `FORMAT`: json or csv (default: from their extensions)")
+	flags.StringVar(&f.schema, options.Schema.Flag, "", "the columns, in Spark's `DDL` (default: inferred)")
+	flags.StringArrayVar(&f.exclude, options.Exclude.Flag, nil, "pass over files and folders that match `GLOB`")
+	flags.StringVar(&f.stream, "stream", "default", "the stream's `NAME`; each source of a table needs its own")
+	flags.StringArrayVar(&f.columns, options.Columns.Flag, nil, "add a column, as `NAME=VALUE`; see docs/schema.md")
+	return flags
+}
+
+// config opens the source and the table, which may be left out.
+func (f runFlags) config(cmd *cobra.Command, source, table string) (c stream.Config, err error) {
+	if c.Options, err = f.options(cmd); err != nil {
+		return c, err
+	}
+	open := newStores(cmd.Context(), c.Options)
+	c.Name, c.Open, c.OpenArchive = f.stream, open.opener(options.Checkpoint), open.opener(options.Archive)
+	if table == "" && cmd.Name() == "preview" {
+		c.Table = storage.NewMemory()
+	} else if c.Table, err = open.opener(options.Table)(table); err != nil {
+		return c, err
+	}
+	if c.Source, err = open.source(source); err != nil {
+		return c, err
+	}
+	return c, c.Options.CheckQueue()
+}
+
 func (f runFlags) options(cmd *cobra.Command) (options.Set, error) {
 	pairs := f.pairs
 	for spec, value := range map[*options.Spec]string{
 		options.Format.Spec: f.format, options.Schema.Spec: f.schema, options.Exclude.Spec: strings.Join(f.exclude, "\n"),
+		options.Columns.Spec: strings.Join(f.columns, "\n"),
 	} {
 		if cmd.Flags().Changed(spec.Flag) {
 			pairs = append(pairs, spec.Name+"="+value)
@@ -74,26 +101,16 @@ func (f runFlags) options(cmd *cobra.Command) (options.Set, error) {
 
 func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	ctx := cmd.Context()
-	c := stream.Config{Name: f.stream, CacheDir: cmp.Or(f.cacheDir, defaultCacheDir())}
-	if c.Options, err = f.options(cmd); err != nil {
-		return err
-	}
 	continuous := cmd.Flags().Changed("trigger")
 	interval, err := options.ParseInterval(f.trigger)
 	if continuous && err != nil {
 		return options.Usagef("--trigger %s: %w", f.trigger, err)
 	}
-	open := newStores(ctx, c.Options)
-	c.Open, c.OpenArchive, f.remote = open.opener(options.Checkpoint), open.opener(options.Archive), cloud.Names(source)
-	if c.Table, err = open.opener(options.Table)(table); err != nil {
+	c, err := f.config(cmd, source, table)
+	if err != nil {
 		return err
 	}
-	if c.Source, err = open.source(source); err != nil {
-		return err
-	}
-	if err := c.Options.CheckQueue(); err != nil {
-		return err
-	}
+	c.CacheDir, f.remote = cmp.Or(f.cacheDir, defaultCacheDir()), cloud.Names(source)
 	if options.UseNotifications.Get(c.Options) {
 		feed, err := openFeed(ctx, c)
 		if err != nil {
@@ -117,7 +134,7 @@ func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 	if continuous {
 		return s.Run(ctx, interval, func(summary stream.Summary) {
 			if summary.Committed() || summary.ListingReason != "" && summary.NextListing != nil {
-				bar.above(func() { _ = f.report(summary, c.Table, table) }) // a closed pipe ends the process by itself
+				bar.above(func() { _ = f.report(summary, s, table) }) // a closed pipe ends the process by itself
 			}
 		})
 	}
@@ -127,7 +144,7 @@ func (f runFlags) run(cmd *cobra.Command, source, table string) (err error) {
 func (f runFlags) drain(ctx context.Context, s *stream.Stream, bar *progressBar, table string) error {
 	summary, err := s.Drain(ctx)
 	if err == nil || summary.Committed() {
-		bar.above(func() { err = errors.Join(err, f.report(summary, s.Table, table)) })
+		bar.above(func() { err = errors.Join(err, f.report(summary, s, table)) })
 	}
 	if err == nil && summary.NeedsLook() {
 		return exitStatus(exitLook)
@@ -135,14 +152,14 @@ func (f runFlags) drain(ctx context.Context, s *stream.Stream, bar *progressBar,
 	return err
 }
 
-func (f runFlags) report(summary stream.Summary, store storage.Store, table string) error {
+func (f runFlags) report(summary stream.Summary, s *stream.Stream, table string) error {
 	if cloud.Names(table) {
-		table = store.Location("") // without any SAS token
+		table = s.Table.Location("") // without any SAS token
 	}
 	if f.json {
 		return printJSON(os.Stdout, summary)
 	}
-	printSummary(os.Stdout, summary, table, f.remote)
+	printSummary(os.Stdout, summary, table, options.RescuedDataColumn.Get(s.Options), f.remote)
 	return nil
 }
 

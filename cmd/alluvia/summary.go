@@ -14,7 +14,7 @@ import (
 // maxNames is how many columns a line of the summary names.
 const maxNames = 12
 
-func printSummary(w io.Writer, s stream.Summary, table string, remote bool) {
+func printSummary(w io.Writer, s stream.Summary, table, rescued string, remote bool) {
 	version := "There is no table yet."
 	if s.TableVersion != nil {
 		version = fmt.Sprintf("The table is at version %d.", *s.TableVersion)
@@ -32,13 +32,10 @@ func printSummary(w io.Writer, s stream.Summary, table string, remote bool) {
 	} else if len(names) > 0 {
 		say(w, "New columns: %s", strings.Join(names, ", "))
 	}
-	if s.RowsLeftOut > 0 {
-		say(w, "Left out: %s, empty or repeating a header", count(s.RowsLeftOut, "row"))
-	}
 	if s.FilesArchived > 0 {
 		say(w, "Cleaned from the source: %s", count(s.FilesArchived, "file"))
 	}
-	printRescued(w, s)
+	printRows(w, s, rescued)
 	printUnloaded(w, s, table)
 	printDiscovery(w, s, remote)
 }
@@ -68,19 +65,33 @@ func printDiscovery(w io.Writer, s stream.Summary, remote bool) {
 	}
 }
 
-func printRescued(w io.Writer, s stream.Summary) {
+// printRows accounts for all that did not go into its own column. rescued names the column for that.
+func printRows(w io.Writer, s stream.Summary, rescued string) {
+	if s.RowsLeftOut > 0 {
+		say(w, "Left out: %s (empty, a repeated header, a title, a footer or a comment)", count(s.RowsLeftOut, "line"))
+	}
+	if s.RecordsDropped > 0 {
+		say(w, "Dropped: %s", count(s.RecordsDropped, "malformed record"))
+	}
+	if s.RowsWithIgnoredFields > 0 {
+		say(w, "Ignored: fields that the schema lacks, in %s", count(s.RowsWithIgnoredFields, "row"))
+	}
 	if s.RowsRescued == 0 {
 		return
 	}
-	say(w, "Rescued: %s with text kept in _rescued_data", count(s.RowsRescued, "row"))
+	say(w, "Rescued: %s with text kept in %s", count(s.RowsRescued, "row"), rescued)
 	if s.RowsMalformed > 0 {
-		say(w, "  %s, under _corrupt_record", count(s.RowsMalformed, "malformed record"))
+		say(w, "  %s", count(s.RowsMalformed, "malformed record"))
 	}
 	if n := s.RowsRescued - s.RowsMisfit; n > 0 {
 		say(w, "  %s with fields that the schema lacks", count(n, "row"))
 	}
 	for _, m := range s.Misfits[:min(len(s.Misfits), maxNames)] {
-		say(w, "  %s did not fit %s %s, such as %q", count(m.Count, "value"), m.Column, m.Type, m.Example)
+		var advice string
+		if m.Option != "" {
+			advice = ", which can be read in two ways: -o " + m.Option + " settles that"
+		}
+		say(w, "  %s did not fit %s %s, such as %q%s", count(m.Count, "value"), m.Column, m.Type, m.Example, advice)
 	}
 	if len(s.Misfits) > 0 {
 		say(w, "  For another type, load a new table with a hint such as -o cloudFiles.schemaHints=%s", shellWord(s.Misfits[0].Column+" STRING"))

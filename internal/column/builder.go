@@ -3,35 +3,9 @@ package column
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/alluvia-dev/alluvia/schema"
 )
-
-// Layout gives a Builder's columns, and says which may still change.
-type Layout struct {
-	// Settled is the part of Schema that the table has. The other inferred types
-	// are a guess, which the values confirm or overturn.
-	Schema  schema.Type `json:"schema"`
-	Settled schema.Type `json:"settled"`
-	// Evolve makes fields that Schema lacks evidence. Otherwise they are rescued.
-	Evolve bool `json:"evolve,omitempty"`
-	// Frozen takes all of Schema as settled, and rescues whatever it lacks.
-	Frozen bool `json:"frozen,omitempty"`
-}
-
-// Config says what a Builder builds.
-type Config struct {
-	Layout
-	// Strings says that new fields will be strings, whatever is nested in them.
-	Strings    bool
-	Zone       *time.Location
-	MaxFields  int
-	IngestedAt time.Time
-	// Write receives the rows. If it is nil, the Builder only gathers evidence.
-	Write func(*Batch) error
-}
 
 // A batch is written when it reaches either size. Between files a quarter of
 // the rows is enough, so that a small file seldom spans two and can roll back.
@@ -52,22 +26,28 @@ type Builder struct {
 	// Our own columns, and a user's column for malformed text. Each may be nil.
 	rescued, source, ingested, corrupt *node
 
-	record   *Record
-	scalar   scalar
-	rescue   rescue
-	distinct distinct
-	header   []*node
-	objects  uint64
-	strays   int // nodes made for fields that the schema lacks
-	outgrown bool
-	file     file
-	err      error
+	record    *Record
+	scalar    scalar
+	rescue    rescue
+	distinct  distinct
+	header    []*node
+	met       []*node // the fields that have a shape
+	signs     []Sign
+	corrected bool     // the file has corrections
+	plain     Spelling // for the values that are not the file's
+	rows      int64
+	objects   uint64
+	strays    int // nodes made for fields that the schema lacks
+	outgrown  bool
+	file      file
+	err       error
 }
 
 // file is the state of the file being added.
 type file struct {
-	location string
-	folders  []folder
+	location       string
+	folders, added []folder
+	signed         []*node
 	Counts
 	firstRow, firstStray int
 	// lasting is set once the file has left a mark that cannot be taken back.
@@ -77,27 +57,6 @@ type file struct {
 type folder struct {
 	node  *node
 	value []byte
-}
-
-// Counts describe the rows of a file.
-type Counts struct {
-	Rows int64 `json:"rows"`
-	// Rescued rows have anything in _rescued_data.
-	Rescued int64 `json:"rescued"`
-	// Misfit rows are malformed or have a value that does not fit its column.
-	Misfit    int64 `json:"misfit"`
-	Malformed int64 `json:"malformed"`
-	// LeftOut counts empty rows and repeated headers, which are no rows.
-	LeftOut int64 `json:"leftOut"`
-}
-
-// Add adds other to c.
-func (c *Counts) Add(other Counts) {
-	c.Rows += other.Rows
-	c.Rescued += other.Rescued
-	c.Misfit += other.Misfit
-	c.Malformed += other.Malformed
-	c.LeftOut += other.LeftOut
 }
 
 // RecordError says that a record's content bars its whole file.
@@ -112,45 +71,60 @@ func NewBuilder(c Config) *Builder {
 	if c.Frozen {
 		b.Settled, b.Evolve = c.Schema, false
 	}
-	b.root = newNode(nil, "", &b.Schema, b.Settled, false)
+	b.scalar.Spelling, b.plain, b.rescue.corrupt = c.Spelling, Spelling{zone: c.Spelling.zone}, c.Corrupt
+	b.root = newNode(nil, "", schema.Field{Type: b.Schema}, b.Settled)
 	b.root.shape = &schema.Shape{}
 	b.batch.root = b.root
-	for i, f := range b.Schema.Fields {
-		switch n := b.root.children[i]; strings.ToLower(f.Name) {
-		case schema.RescuedData:
-			b.rescued = n
-		case schema.SourceFile:
-			b.source = n
-		case schema.IngestedAt:
-			b.ingested = n
-		case CorruptRecord:
-			if f.Type.Kind == schema.String && !f.Inferred {
-				b.corrupt = n
-			}
-		}
+	b.rescued, b.source, b.ingested = b.own(c.Rescued), b.own(schema.SourceFile), b.own(schema.IngestedAt)
+	if n := b.own(c.Corrupt); n != nil && n.typ.Kind == schema.String {
+		b.corrupt = n
 	}
 	return b
 }
 
-// Begin starts a file. The folders' values go into each of its rows.
-func (b *Builder) Begin(location string, folders []schema.Folder) error {
+// own returns the column with a name, unless there is none or the files brought it.
+func (b *Builder) own(name string) *node {
+	if i := slices.IndexFunc(b.Schema.Fields, func(f schema.Field) bool { return f.Is(name) && !f.Inferred }); i >= 0 {
+		return b.root.children[i]
+	}
+	return nil
+}
+
+// Begin starts a file.
+func (b *Builder) Begin(f File) error {
 	if b.batch.Rows >= batchRows/4 {
 		if err := b.Flush(); err != nil {
 			return err
 		}
 	}
-	b.file = file{location: location, folders: b.file.folders[:0], firstRow: b.batch.Rows, firstStray: b.strays}
+	b.resetSigns(f.Corrections)
+	b.file = file{
+		location: f.Location, folders: b.file.folders[:0], added: b.file.added[:0], signed: b.file.signed[:0],
+		firstRow: b.batch.Rows, firstStray: b.strays,
+	}
 	b.err = nil
-	for _, f := range folders {
+	for _, f := range f.Folders {
 		// Folder keys become columns even where no other field does.
-		n := b.field(b.root, schema.Key{Name: f.Key}, !b.Frozen)
+		n := b.named(schema.Key{Name: f.Key}, !b.Frozen)
 		value := []byte(f.Value)
 		if n.typ.Kind == schema.Long && !n.open && len(value) == 2 && value[0] == '0' {
 			value = value[1:] // hour=09 follows hour=23, and is as much a number
 		}
 		b.file.folders = append(b.file.folders, folder{n, value})
 	}
+	for _, f := range f.Added {
+		n := b.own(f.Key)
+		n.spelling = f.Key
+		b.file.added = append(b.file.added, folder{n, []byte(f.Value)})
+	}
 	return nil
+}
+
+// named returns the column of a key that is surely a name, being a header's or a folder's.
+func (b *Builder) named(key schema.Key, open bool) *node {
+	n := b.field(b.root, key, open)
+	n.uses += 2
+	return n
 }
 
 // Counts describes the rows added since Begin.
@@ -181,13 +155,18 @@ func (b *Builder) Object(r *Record) error {
 func (b *Builder) Header(keys []schema.Key) (foreign bool, err error) {
 	b.header = b.header[:0]
 	for _, key := range keys {
-		b.header = append(b.header, b.field(b.root, key, b.Evolve))
+		b.header = append(b.header, b.named(key, b.Evolve))
 	}
 	known := func(n *node) bool { return n.settled || !b.Evolve && !n.open && n.typ.Kind != schema.None }
-	fromFiles := func(n *node) bool {
-		return known(n) && !schema.IsOwn(n.path) && !slices.ContainsFunc(b.file.folders, func(f folder) bool { return f.node == n })
+	if slices.ContainsFunc(b.header, known) {
+		return false, b.err
 	}
-	return !slices.ContainsFunc(b.header, known) && slices.ContainsFunc(b.root.children, fromFiles), b.err
+	for i, n := range b.root.children {
+		if known(n) && !b.Schema.Fields[i].Own() && !slices.ContainsFunc(b.file.folders, func(f folder) bool { return f.node == n }) {
+			return true, b.err
+		}
+	}
+	return false, b.err
 }
 
 // LeaveOut counts a line that looks like a record and holds none.
@@ -207,9 +186,16 @@ func (b *Builder) Row(r *Record) error {
 
 // Malformed adds a row of nulls that keeps the text of a broken record.
 func (b *Builder) Malformed(text []byte) error {
+	if b.Divert != nil {
+		b.file.Dropped, b.file.lasting = b.file.Dropped+1, true
+		return b.Divert(b.file.location, text)
+	}
 	row := b.startRow(nil)
-	b.rescue.addMalformed(text)
-	b.file.Malformed++
+	if b.file.Malformed++; b.rescued != nil || b.corrupt == nil {
+		b.rescue.addMalformed(text)
+	} else {
+		b.file.Misfit++
+	}
 	if n := b.corrupt; n != nil && n.visit != b.objects {
 		n.appendText(text)
 		n.owners = append(n.owners, row)
@@ -222,13 +208,22 @@ func (b *Builder) startRow(r *Record) int32 {
 	b.record = r
 	b.objects++
 	b.rescue.reset()
-	for _, f := range b.file.folders {
+	b.fill(row, b.file.folders)
+	if len(b.file.added) > 0 {
+		b.scalar.Spelling = &b.plain
+		b.fill(row, b.file.added)
+		b.scalar.Spelling = b.Spelling
+	}
+	return row
+}
+
+func (b *Builder) fill(row int32, values []folder) {
+	for _, f := range values {
 		if len(f.value) > 0 && f.node.visit != b.objects {
 			f.node.visit, f.node.repeats = b.objects, 0
 			b.simple(f.node, row, Text, f.value)
 		}
 	}
-	return row
 }
 
 func (b *Builder) endRow(row int32, size int) error {
@@ -240,7 +235,12 @@ func (b *Builder) endRow(row int32, size int) error {
 		if n := b.rescued; n != nil {
 			n.appendText(b.rescue.finish(b.file.location))
 			n.owners = append(n.owners, row)
+		} else {
+			b.err = RecordError(fmt.Sprintf("the table has no column to rescue %.80s into: add %s to metadataColumns", b.rescue.json, schema.RescuedData))
 		}
+	}
+	if b.rescue.ignored {
+		b.file.Ignored++
 	}
 	if n := b.source; n != nil {
 		n.bytes = append(n.bytes, b.file.location...)
@@ -252,7 +252,7 @@ func (b *Builder) endRow(row int32, size int) error {
 	}
 	b.checkRequired(b.root, row)
 	b.batch.Rows++
-	b.file.Rows++
+	b.file.Rows, b.rows = b.file.Rows+1, b.rows+1
 	if b.bytes += size; b.err == nil && (b.batch.Rows >= batchRows || b.bytes >= batchBytes) {
 		b.file.lasting = true
 		return b.Flush()
@@ -291,22 +291,22 @@ func (b *Builder) Flush() (err error) {
 func (b *Builder) Outgrown() bool { return b.outgrown }
 
 // Shape returns the evidence for the fields that the table lacks.
-func (b *Builder) Shape() *schema.Shape { return b.root.shape }
-
-// Misfit counts the values that did not fit one column.
-type Misfit struct {
-	Column  string `json:"column"`
-	Type    string `json:"type"`
-	Count   int64  `json:"count"`
-	Example string `json:"example"`
+func (b *Builder) Shape() *schema.Shape {
+	for _, n := range b.met {
+		n.shape.Recurs = n.uses > 1
+	}
+	if b.rows > 0 {
+		b.root.shape.Seen, b.root.shape.Recurs = schema.IsObject, b.rows > 1
+	}
+	return b.root.shape
 }
 
 // Misfits lists the columns that had values rescued.
 func (b *Builder) Misfits() []Misfit {
 	var all []Misfit
 	b.root.walk(func(n *node) {
-		if n.misfits > 0 {
-			all = append(all, Misfit{n.path, n.typ.String(), n.misfits, n.example})
+		if n.misfits.Count > 0 {
+			all = append(all, n.misfits)
 		}
 	})
 	return all

@@ -4,65 +4,17 @@ import (
 	"bytes"
 	"encoding/base64"
 	"math"
-	"time"
 
 	"github.com/alluvia-dev/alluvia/schema"
 )
-
-// scalar is what a value's text turned out to be.
-type scalar struct {
-	class schema.Class
-	// numeric says that number is set. Its class may still be IsText: a code such
-	// as 00501 is a number only in a column that a user declared as one.
-	numeric bool
-	number  number
-	moment  moment
-	truth   bool
-	special float64 // of class IsNonFinite
-}
-
-// read classifies a value. Inference and conversion both go by the result, so
-// an inferred type always holds the values that it was inferred from.
-func (s *scalar) read(kind Kind, text []byte, zone *time.Location) {
-	s.class, s.numeric = schema.IsText, false
-	switch {
-	case len(text) == 0:
-	case len(text) >= 10 && text[4] == '-' && text[7] == '-':
-		if class := s.moment.parse(text, zone); class != 0 {
-			s.class = class
-		}
-	case kind == String:
-	case text[0] <= '9' && s.number.parse(text):
-		if s.numeric = true; s.number.plain || kind == Number {
-			s.class = s.number.class()
-		}
-	default:
-		s.readWord(kind, text)
-	}
-}
-
-func (s *scalar) readWord(kind Kind, text []byte) {
-	switch string(text) {
-	case "true", "True", "TRUE":
-		s.class, s.truth = schema.IsBoolean, true
-	case "false", "False", "FALSE":
-		s.class, s.truth = schema.IsBoolean, false
-	case "NaN":
-		s.class, s.special = schema.IsNonFinite, math.NaN()
-	case "Infinity", "Inf", "inf":
-		s.class, s.special = schema.IsNonFinite, math.Inf(1)
-	case "-Infinity", "-Inf", "-inf":
-		s.class, s.special = schema.IsNonFinite, math.Inf(-1)
-	}
-	if s.class == schema.IsNonFinite && kind == Number {
-		s.class |= schema.IsFraction // unlike a word, it shows that the field is numeric
-	}
-}
 
 // convert appends a scalar value to n's column, and reports whether it fits.
 // b.scalar has read it.
 func (b *Builder) convert(n *node, kind Kind, text []byte) bool {
 	s := &b.scalar
+	if s.unread && n.typ.Kind != schema.Binary {
+		return false
+	}
 	numeric := s.numeric && (s.class != schema.IsText || !n.inferred)
 	var v int64
 	ok := false
@@ -141,14 +93,4 @@ func (n *node) appendBinary(kind Kind, text []byte) bool {
 		}
 	}
 	return false
-}
-
-// Classify returns the class of untyped text, or 0 for none.
-func Classify(text string) schema.Class {
-	if text == "" {
-		return 0
-	}
-	var s scalar
-	s.read(Text, []byte(text), time.UTC)
-	return s.class
 }

@@ -79,7 +79,7 @@ func TestTimesAgreeWithTheCalendar(t *testing.T) {
 
 func TestClasses(t *testing.T) {
 	for class, texts := range map[schema.Class]string{
-		schema.IsText: "00501|+49151|12E3|5.|1e|-|.|0x10|1_000|1,5| 1|yes|tRue|nan|01/02/2025|12_10_1|2025-02-29|0000-01-01|2025-13-01|" +
+		schema.IsText: "00501|+49151|12E3|5.|1e|-|.|0x10|1_000|1,5,6|1,23.4|00,5|yes|tRue|nan|13/13/2025|1/2/25|May 2025|12_10_1|2025-02-29|0000-01-01|2025-13-01|" +
 			"2025-01-01T24:00:00|2025-01-01T10:00:60Z|2025-01-01T10|2025-01-01T10:00:00+25:00|2025-01-01x|0001-01-01T00:00:00+01:00",
 		schema.IsInteger:                       "0|-0|9007199254740992",
 		schema.IsLong:                          "9007199254740993|-9223372036854775808",

@@ -5,21 +5,37 @@ import "github.com/alluvia-dev/alluvia/schema"
 // read classifies a simple value, and notes it if n's type is still open.
 func (b *Builder) read(n *node, kind Kind, text []byte) {
 	s := &b.scalar
-	s.read(kind, text, b.Zone)
+	if s.read(n, kind, text); s.shown&^n.shown != 0 || s.doubt&^n.doubts != 0 {
+		b.sign(n)
+	}
 	if !n.open {
 		return
 	}
+	class := s.class
 	switch {
-	case s.numeric && s.class != schema.IsText:
-		whole, scale := s.number.digits+s.number.exponent, -s.number.exponent
-		if whole > n.shape.Whole || scale > n.shape.Scale {
-			n.shape.Whole, n.shape.Scale = max(n.shape.Whole, whole), max(n.shape.Scale, scale)
-			b.file.lasting = true
+	case s.doubt > schema.DoubtOrder: // the shape adds what the notation makes of it
+		class = schema.IsInteger
+		b.measure(n, 6, 0)
+	case s.numeric && class != schema.IsText:
+		b.measure(n, s.number.digits+s.number.exponent, -s.number.exponent)
+	case class&schema.IsTimestamp != 0 && s.moment.skipped:
+		s.class, class = schema.IsText, schema.IsText
+	case s.patterns != nil && kind == Text && class&(schema.IsDate|schema.IsTimestamp) != 0 && s.number.parse(text) && s.number.plain && s.number.class() == schema.IsInteger:
+		if class = class&schema.IsZoneless | schema.IsTimeOrInteger; s.class == schema.IsDate {
+			class = schema.IsDateOrInteger
 		}
-	case s.class&schema.IsZoneless != 0 && s.moment.skipped:
-		s.class = schema.IsText
+		if b.measure(n, s.number.digits, 0); !n.temporal {
+			s.class, s.numeric = schema.IsInteger, true
+		}
 	}
-	b.observe(n, s.class)
+	b.observe(n, class)
+}
+
+func (b *Builder) measure(n *node, whole, scale int) {
+	if whole > n.shape.Whole || scale > n.shape.Scale {
+		n.shape.Whole, n.shape.Scale = max(n.shape.Whole, whole), max(n.shape.Scale, scale)
+		b.file.lasting = true
+	}
 }
 
 func (b *Builder) observe(n *node, class schema.Class) {

@@ -16,8 +16,13 @@ type node struct {
 	covered   bool
 	inferred  bool
 	required  bool
+	temporal  bool
 	spareBits uint8 // 64 less the bits of an integer type
 	depth     int
+
+	// Values in doubt are read in notation, which is usual unless the file has shown another.
+	usual, notation, shown schema.Notation
+	doubts                 schema.Doubt
 
 	// The batch. owners[i] is the parent's value, or the row, that value i is in.
 	owners []int32
@@ -30,6 +35,7 @@ type node struct {
 	spelling    string
 	next, first *node
 	visit       uint64 // the last object to give this field a value
+	uses        int    // objects that have given it one
 	repeats     int    // further values that the same object gave
 	bySpelling  map[string]*node
 	byKey       map[schema.Key]*node
@@ -37,26 +43,34 @@ type node struct {
 
 	parent    *node
 	path      string
+	name      string  // the key as the schema, or its first record, spells it
 	children  []*node // one for each of typ.Fields
 	musts     []*node // those that are NOT NULL, or have such a field: Spark counts that as null too
 	key, elem *node
 	position  int // of the element being added to an array
 
 	shape   *schema.Shape // nil until the field is first met
-	misfits int64
-	example string
+	misfits Misfit
 }
 
 var noType schema.Type
 
 // newNode builds the nodes for a type, of which the table has the part settled.
-func newNode(parent *node, path string, t *schema.Type, settled schema.Type, inferred bool) *node {
-	n := &node{parent: parent, path: path, typ: t, inferred: inferred, settled: settled.Kind != schema.None}
-	n.open = inferred && !n.settled
+func newNode(parent *node, path string, field schema.Field, settled schema.Type) *node {
+	t := &field.Type
+	n := &node{parent: parent, path: path, name: field.Key().Name, typ: t, inferred: field.Inferred, usual: field.Notation, settled: settled.Kind != schema.None}
+	n.open = n.inferred && !n.settled
+	// In a column of whole numbers, 1.000 is as likely a thousand as one.
+	if n.usual&schema.Marks == 0 && (t.Kind < schema.Byte || t.Kind > schema.Long) {
+		n.usual |= schema.DecimalPoint
+	}
+	n.notation = n.usual
 	if parent != nil {
 		n.depth = parent.depth + 1
 	}
 	switch t.Kind {
+	case schema.Date, schema.Timestamp, schema.TimestampNTZ:
+		n.temporal = true
 	case schema.Byte:
 		n.spareBits = 56
 	case schema.Short:
@@ -69,21 +83,20 @@ func newNode(parent *node, path string, t *schema.Type, settled schema.Type, inf
 			known[f.Name] = f.Type
 		}
 		n.index = schema.NewIndex(t.Fields, parent == nil)
-		for i := range t.Fields {
-			f := &t.Fields[i]
-			child := newNode(n, schema.Path(path, f.Name), &f.Type, known[f.Name], f.Inferred)
+		for _, f := range t.Fields {
+			child := newNode(n, schema.Path(path, f.Name), f, known[f.Name])
 			if n.children = append(n.children, child); f.Required || len(child.musts) > 0 {
 				n.musts = append(n.musts, child)
 			}
 		}
 	case schema.Map:
-		n.key = newNode(n, path+".key", t.Key, *t.Key, false)
+		n.key = newNode(n, path+".key", schema.Field{Type: *t.Key}, *t.Key)
 		fallthrough
 	case schema.Array:
 		if settled.Elem == nil {
 			settled.Elem = &noType
 		}
-		n.elem = newNode(n, t.ElemPath(path), t.Elem, *settled.Elem, inferred)
+		n.elem = newNode(n, t.ElemPath(path), schema.Field{Type: *t.Elem, Inferred: field.Inferred, Notation: field.Notation}, *settled.Elem)
 		n.elem.required = t.ElemRequired || len(n.elem.musts) > 0
 	}
 	return n

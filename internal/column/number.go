@@ -21,6 +21,7 @@ type number struct {
 	digits   int    // how many, without leading zeros
 	exponent int
 	integer  bool // written with no point and no exponent
+	pointed  bool
 	// plain is false for numerals that are more likely codes: 00501, +49151, 12E3.
 	plain bool
 }
@@ -45,12 +46,17 @@ func (n *number) parse(text []byte) bool {
 		point := i + 1
 		i = n.takeDigits(text, point)
 		n.integer, n.exponent, n.plain = false, point-i, n.plain && i > point
-		count += i - point
+		count, n.pointed = count+i-point, true
 	}
 	if i == len(text) || count == 0 {
 		return count > 0
 	}
 	return text[i]|0x20 == 'e' && n.parseExponent(text[i+1:])
+}
+
+// mayBeGrouped reports whether the point of a numeral could set apart thousands, as in 1.234.
+func (n *number) mayBeGrouped() bool {
+	return n.exponent == -3 && n.digits >= 4 && n.digits <= 6 && n.plain && n.text[len(n.text)-4] == '.'
 }
 
 func (n *number) takeDigits(text []byte, i int) int {

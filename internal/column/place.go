@@ -33,7 +33,7 @@ func (b *Builder) members(n *node, owner int32, v []Value, visit uint64) {
 // member places a field's value, unless the same object has given it one.
 func (b *Builder) member(n *node, owner int32, v []Value, visit uint64) {
 	if n.visit != visit {
-		n.visit, n.repeats = visit, 0
+		n.visit, n.repeats, n.uses = visit, 0, n.uses+1
 		b.place(n, owner, v)
 		return
 	}
@@ -125,7 +125,7 @@ func (b *Builder) keysFit(n *node, v []Value) bool {
 	keys, first := n.key, len(n.key.owners)
 	for entry := n.entries(); len(v) > 0; entry, v = entry+1, v[1+v[0].Nested:] {
 		key := b.record.Bytes(v[0].Key)
-		b.scalar.read(Text, key, b.Zone)
+		b.scalar.read(keys, Text, key)
 		if keys.typ.Kind == schema.String && keys.appendText(key) || b.convert(keys, Text, key) {
 			keys.owners = append(keys.owners, entry)
 			continue
@@ -141,7 +141,11 @@ func (b *Builder) keysFit(n *node, v []Value) bool {
 
 // keep rescues a value, unless a column has it as part of its text.
 func (b *Builder) keep(n *node, kind Kind, text []byte, misfit bool) {
-	if !n.covered {
+	switch {
+	case n.covered:
+	case b.IgnoreNew && !misfit:
+		b.rescue.ignored = true
+	default:
 		b.rescue.add(n, kind, text, misfit)
 	}
 }
@@ -153,8 +157,12 @@ func (b *Builder) misfit(n *node, kind Kind, text []byte) {
 	hasColumn := n.typ.Kind != schema.None
 	b.keep(n, kind, text, hasColumn)
 	if hasColumn {
-		if n.misfits++; n.misfits == 1 {
-			n.example = strings.ToValidUTF8(string(text[:min(len(text), 60)]), "")
+		m := &n.misfits
+		if m.Count++; m.Count == 1 {
+			*m = Misfit{Column: n.path, Type: n.typ.String(), Count: 1, Example: strings.ToValidUTF8(string(text[:min(len(text), 60)]), "")}
+			if kind < Object && b.scalar.unread && n.temporal == (b.scalar.doubt == schema.DoubtOrder) {
+				m.Option = b.scalar.doubt.Option()
+			}
 		}
 		b.file.lasting = true
 	}
@@ -184,6 +192,10 @@ func (b *Builder) field(n *node, key schema.Key, open bool) *node {
 	if child == nil {
 		child = b.meet(n, key, open)
 	}
+	if b.CaseSensitive && key.Repeat == 0 && key.Name != child.name && strings.EqualFold(key.Name, child.name) {
+		child = n.stray(false)
+		child.shape = &schema.Shape{}
+	}
 	child.spelling = key.Name
 	if key.Repeat > 0 {
 		child.spelling = fmt.Sprintf("%s#%d", key.Name, key.Repeat+1)
@@ -204,6 +216,7 @@ func (b *Builder) meet(n *node, key schema.Key, open bool) *node {
 		return n.stray(false)
 	default:
 		child = n.stray(open)
+		child.name = key.Name
 		if b.strays++; open && b.strays-b.file.firstStray > b.MaxFields {
 			b.err = RecordError(fmt.Sprintf("the file brings more than %d new fields: raise maxColumns, or give a schema", b.MaxFields))
 		}
@@ -213,7 +226,7 @@ func (b *Builder) meet(n *node, key schema.Key, open bool) *node {
 		member := &schema.Member{Key: key}
 		child.shape = &member.Shape
 		if child.open || child.typ.Kind != schema.None {
-			n.shape.Members = append(n.shape.Members, member)
+			n.shape.Members, b.met = append(n.shape.Members, member), append(b.met, child)
 		}
 		b.file.lasting = b.file.lasting || child.open
 	}

@@ -9,13 +9,8 @@ import (
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
-// Keys of _rescued_data that are not a field's.
-const (
-	// CorruptRecord holds a malformed record's text. So does a column of this
-	// name, where a user has declared one.
-	CorruptRecord = "_corrupt_record"
-	filePath      = "_file_path"
-)
+// filePath is the last key of _rescued_data.
+const filePath = "_file_path"
 
 // rescue builds one row's _rescued_data: a JSON object that nests as the record
 // does, with an array's elements under their positions.
@@ -24,6 +19,9 @@ type rescue struct {
 	open   []step // the objects that json is inside
 	path   []step
 	misfit bool
+	// ignored says that the row had a field that is neither loaded nor rescued.
+	ignored bool
+	corrupt string // the key of a malformed record's text
 }
 
 // step is one value at a node.
@@ -32,7 +30,7 @@ type step struct {
 	position int
 }
 
-func (r *rescue) reset() { r.json, r.open, r.misfit = r.json[:0], r.open[:0], false }
+func (r *rescue) reset() { r.json, r.open, r.misfit, r.ignored = r.json[:0], r.open[:0], false, false }
 
 func (r *rescue) used() bool { return len(r.json) > 0 }
 
@@ -64,7 +62,7 @@ func (r *rescue) add(n *node, kind Kind, text []byte, misfit bool) {
 func (r *rescue) addMalformed(text []byte) {
 	r.misfit = true
 	r.closeTo(0)
-	r.key(CorruptRecord)
+	r.key(r.corrupt)
 	r.json = appendQuoted(r.json, borrow(text))
 }
 
@@ -91,7 +89,7 @@ func (r *rescue) nodeKey(n *node) {
 	}
 	before := len(r.json)
 	r.key(n.spelling)
-	ours := n.depth == 1 && (n.spelling == filePath || n.spelling == CorruptRecord)
+	ours := n.depth == 1 && (n.spelling == filePath || n.spelling == r.corrupt)
 	if ours || n.repeats > 1 || n.repeats == 1 && bytes.Contains(r.json[:before], bytes.TrimLeft(r.json[before:], ",{")) {
 		repeat := n.repeats + 1
 		if ours {

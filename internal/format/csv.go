@@ -12,20 +12,24 @@ import (
 // csvReader reads rows under a header, which each file has for itself.
 type csvReader struct {
 	*Reader
-	scanner    csvScanner
-	positional []schema.Key
-	null       []byte // nil unless nullValue is set
+	scanner     csvScanner
+	positional  []schema.Key
+	null, empty []byte // nil unless nullValue or emptyValue is set
+	comment     byte
 
 	// Of the file being read.
-	width     int
-	header    []byte   // as written
-	names     []string // sorted
-	ranged    bool
-	good, bad int
+	width, least int      // of a row, which need not reach a header's empty end
+	header       []byte   // as written
+	names        []string // sorted
+	ranged       bool
+	good, bad    int
+	// The first row, and the latest, start with a number or a date.
+	keyed, lastKeyed bool
+	afterGap         bool
 }
 
 func newCSVReader(r *Reader, positional []schema.Key) *csvReader {
-	c := &csvReader{Reader: r, positional: positional, scanner: csvScanner{
+	c := &csvReader{Reader: r, positional: positional, comment: options.Comment.Get(r.options), scanner: csvScanner{
 		record:    &r.record,
 		quote:     options.Quote.Get(r.options),
 		escape:    options.Escape.Get(r.options),
@@ -34,20 +38,24 @@ func newCSVReader(r *Reader, positional []schema.Key) *csvReader {
 	if null := options.NullValue.Get(r.options); null != "" {
 		c.null = []byte(null)
 	}
+	if options.EmptyValue.In(r.options) {
+		c.empty = append([]byte{}, options.EmptyValue.Get(r.options)...)
+	}
 	return c
 }
 
 func (c *csvReader) read(in Input, b Builder) (extent Extent, err error) {
 	w := &c.window
-	c.good, c.bad, c.ranged = 0, 0, in.Start > 0 || in.End > 0
+	c.good, c.bad, c.afterGap, c.lastKeyed, c.ranged = 0, 0, false, false, in.Start > 0 || in.End > 0
 	start := in.Body
 	if in.Start > 0 {
 		start = in.Head
 	}
 	if err = c.open(start); err == nil {
-		err = c.readHeader(in.Name, b)
+		err = c.readHeader(in.Name, headerBuilder{b, in.Start > 0})
 	}
 	if err == nil && in.Start > 0 {
+		c.margins = c.margins[:0]
 		err = c.openRange(in)
 	}
 	extent.First = w.at()
@@ -59,6 +67,18 @@ func (c *csvReader) read(in Input, b Builder) (extent Extent, err error) {
 	}
 	extent.Next = w.at()
 	return extent, err
+}
+
+// headerBuilder leaves the counting of a title to the file's first range.
+type headerBuilder struct {
+	Builder
+	later bool
+}
+
+func (b headerBuilder) LeaveOut() {
+	if !b.later {
+		b.Builder.LeaveOut()
+	}
 }
 
 // scan lists the fields of the record at the window's position, and returns
@@ -96,15 +116,33 @@ func (c *csvReader) filled() int {
 	return n
 }
 
+func (c *csvReader) isComment(pos int) bool {
+	return c.comment != 0 && pos < len(c.window.text) && c.window.text[pos] == c.comment
+}
+
 func (c *csvReader) row(b Builder) error {
 	w := &c.window
+	if len(w.rest()) <= maxFooter && !w.eof { // to know whether the file ends here
+		return w.more()
+	}
+	if c.isComment(w.pos) {
+		b.LeaveOut()
+		return c.skipLine()
+	}
 	end, next, err := c.scan()
 	if err != nil {
 		return err
 	}
 	text, count, filled := w.text[w.pos:end], len(c.record.Values), c.filled()
+	keyed := count > 0 && startsWithDigit(c.record.Bytes(c.record.Values[0].Text))
+	if w.eof && len(w.rest()) <= maxFooter && filled > 0 && c.width > 1 && (count < c.least || c.keyed && !keyed) {
+		if skipped, err := c.skipFooter(b); skipped || err != nil {
+			return err
+		}
+		c.scanner.scan(w.text, w.pos, w.eof) // looking ahead has used the record
+	}
 	switch {
-	case len(bytes.TrimSpace(text)) == 0 && (len(text) == 0 || c.width > 1):
+	case count == 1 && len(bytes.TrimSpace(text)) == 0 && (len(text) == 0 || c.width > 1):
 		if c.width == 1 { // it may have been meant as a NULL
 			b.LeaveOut()
 		}
@@ -112,26 +150,38 @@ func (c *csvReader) row(b Builder) error {
 		b.LeaveOut()
 	case count == c.width && len(bytes.TrimPrefix(text, utf8Mark)) == len(c.header) && c.isHeader():
 		err = c.repeatHeader(b, text)
-	case count < c.width || filled > c.width:
+	case count < c.least || filled > c.width:
 		c.bad++
 		err = b.Malformed(text)
 	default:
-		c.good++
+		c.good, c.lastKeyed = c.good+1, keyed
 		c.markNulls()
 		err = b.Row(&c.record)
 	}
 	if err == nil {
-		w.pos = next
+		w.pos, c.afterGap = next, count > 0 && filled == 0
 	}
 	return err
 }
 
-// markNulls makes "" and nullValue null. Once nullValue is set, "" is the empty string.
+func startsWithDigit(text []byte) bool { return len(text) > 0 && text[0]-'0' <= 9 }
+
+// markNulls makes "" and nullValue null, and fills the row up to the header's width.
+// Once nullValue is set, "" is the empty string, or else emptyValue.
 func (c *csvReader) markNulls() {
-	for i := range c.record.Values {
-		v := &c.record.Values[i]
-		if text := c.record.Bytes(v.Text); len(text) == len(c.null) && slices.Equal(text, c.null) {
+	r := &c.record
+	for i := range r.Values {
+		v := &r.Values[i]
+		switch text := r.Bytes(v.Text); {
+		case len(text) == 0 && c.empty != nil:
+			from := len(r.Decoded)
+			r.Decoded = append(r.Decoded, c.empty...)
+			v.Text = r.DecodedSince(from)
+		case len(text) == len(c.null) && slices.Equal(text, c.null):
 			v.Kind = column.Null
 		}
+	}
+	for len(r.Values) < c.width {
+		r.Values = append(r.Values, column.Value{})
 	}
 }

@@ -25,7 +25,7 @@ const evidenceRows = 20
 // readHeader settles the file's separator and names, and moves to its first row.
 func (c *csvReader) readHeader(name string, b Builder) error {
 	w := &c.window
-	c.width, c.header = 0, c.header[:0]
+	c.dialect, c.width, c.header = "CSV", 0, c.header[:0]
 	switch head := w.rest()[:min(len(w.rest()), HeadSize)]; {
 	case looksLikeJSON(head):
 		return otherFormat("JSON", "CSV")
@@ -41,52 +41,91 @@ func (c *csvReader) readHeader(name string, b Builder) error {
 	if err := c.skipLines(options.SkipRows.Get(c.options)); err != nil || len(w.rest()) == 0 {
 		return err
 	}
-	if c.scanner.sep = sep; len(sep) == 0 {
-		c.scanner.sep = c.findSeparator()
+	headless := options.Header.In(c.options) && !options.Header.Get(c.options)
+	if err := c.findDialect(sep, headless, b); err != nil {
+		return err
 	}
 	end, next, err := c.scan()
 	if err != nil {
 		return err
 	}
-	names := c.fields()
+	names, least := c.fields(), c.filled()
 	if len(names) == 0 {
 		return w.errorf(w.pos, "the first row has text after a closing quote: mend the file, or set sep, quote or escape")
 	}
-	if options.Header.In(c.options) && !options.Header.Get(c.options) {
+	if headless {
 		keys := c.positional
 		if len(keys) == 0 {
 			keys = schema.HeaderKeys(make([]string, len(names)))
 		}
-		c.width = len(keys)
+		c.width, c.least, c.keyed = len(keys), len(keys), column.Classify(names[0])&^schema.IsText != 0
 		_, err := b.Header(keys)
 		return err
 	}
+	var second []string
+	if lines, _ := c.lines(c.scanner.sep, next, 1); len(lines) > 0 {
+		second = lines[0].cells
+	}
+	c.keyed = len(second) > 0 && column.Classify(second[0])&^schema.IsText != 0
 	foreign, err := b.Header(schema.HeaderKeys(names))
 	if err == nil {
-		err = c.checkHeader(name, names, next, len(sep) > 0, foreign)
+		err = c.checkHeader(name, names, second, len(sep) > 0, foreign)
 	}
-	c.width, c.header, w.pos = len(names), append(c.header, w.text[w.pos:end]...), next
+	c.width, c.least, c.header, w.pos = len(names), max(least, 1), append(c.header, w.text[w.pos:end]...), next
 	c.names = slices.Sorted(slices.Values(names))
 	return err
 }
 
-// skipLines moves past some lines, and then past any that hold nothing.
+// findDialect sets the scanner up for the file, and moves past its title.
+func (c *csvReader) findDialect(sep []byte, headless bool, b Builder) error {
+	w, s := &c.window, &c.scanner
+	s.trimLeft, s.trimRight = options.TrimLeading.Get(c.options), options.TrimTrailing.Get(c.options)
+	if s.sep = sep; len(sep) == 0 {
+		s.sep = c.findSeparator()
+	}
+	if !headless && !options.SkipRows.In(c.options) {
+		if err := c.skipTitle(b, len(sep) > 0 || options.Header.In(c.options)); err != nil {
+			return err
+		}
+	}
+	length, _, _ := w.lineEnd(w.rest())
+	first := w.rest()[:length]
+	if n := bytes.Count(first, s.sep); n > 0 && !headless && !options.TrimLeading.In(c.options) {
+		s.trimLeft = bytes.Count(first, slices.Concat(s.sep, []byte(" "))) == n
+		s.trimRight = s.trimRight || bytes.Count(first, slices.Concat([]byte(" "), s.sep, []byte(" "))) == n
+	}
+	if c.dialect = "CSV, separator " + strconv.Quote(string(s.sep)); headless {
+		c.dialect += ", no header"
+	}
+	return nil
+}
+
+// skipLines moves past some lines, and then past comments and lines that hold nothing.
 func (c *csvReader) skipLines(count int) error {
 	w := &c.window
-	for len(w.rest()) > 0 || !w.eof {
-		line, whole, ok := w.lineEnd(w.rest())
-		switch {
-		case !ok:
-			if err := w.more(); err != nil {
-				return err
-			}
-		case count <= 0 && len(bytes.Trim(w.rest()[:line], " \t,;|")) > 0:
+	for ; len(w.rest()) > 0 || !w.eof; count-- {
+		rest := bytes.TrimLeft(w.rest(), " \t,;|")
+		if count <= 0 && !c.isComment(w.pos) && len(rest) > 0 && rest[0] != '\r' && rest[0] != '\n' {
 			return nil
-		default:
-			w.pos, count = w.pos+whole, count-1
+		}
+		if err := c.skipLine(); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (c *csvReader) skipLine() error {
+	w := &c.window
+	for {
+		if _, whole, ok := w.lineEnd(w.rest()); ok {
+			w.pos += whole
+			return nil
+		}
+		if err := w.more(); err != nil {
+			return err
+		}
+	}
 }
 
 // fields returns the scanned record's fields, without the space around them.
@@ -98,64 +137,38 @@ func (c *csvReader) fields() []string {
 	return fields
 }
 
-// widths returns the number of fields in each of the first rows from pos, as sep
-// splits them. Empty rows are left out, and a broken one ends the list.
-func (c *csvReader) widths(sep []byte, pos int) []int {
-	w, scanner := &c.window, c.scanner
-	scanner.sep = sep
-	var widths []int
-	for pos < len(w.text) && len(widths) < evidenceRows {
-		end, next := scanner.scan(w.text, pos, w.eof)
-		if end < 0 {
-			break
-		}
-		if pos = next; c.filled() > 0 {
-			widths = append(widths, len(c.record.Values))
-		}
-	}
-	return widths
-}
-
-// agreeing counts the rows that have as many fields as the first, if that has several.
-func agreeing(widths []int) (n int) {
-	for _, width := range widths {
-		if width == widths[0] && width > 1 {
-			n++
-		}
-	}
-	return n
-}
-
-// findSeparator picks the one under which most rows match the first, and of
-// those the one that gives most fields.
+// findSeparator picks one that gives names above values, then the one under which
+// most lines have one width, and then the one that gives most fields.
 func (c *csvReader) findSeparator() []byte {
 	w := &c.window
-	best, bestRows, bestWidth := separators[0], 0, 0
+	best, bestScore, bestWidth := separators[0], 0, 0
 	for _, sep := range separators {
 		if !bytes.Contains(w.rest(), sep) {
 			continue
 		}
-		widths := c.widths(sep, w.pos)
-		if rows := agreeing(widths); rows > bestRows || rows > 0 && rows == bestRows && widths[0] > bestWidth {
-			best, bestRows, bestWidth = sep, rows, widths[0]
+		lines, _ := c.lines(sep, w.pos, evidenceRows)
+		width, score := tableWidth(lines)
+		for i, l := range lines {
+			if matched, _, isNames := heads(lines, i); matched && l.filled > 1 {
+				if isNames {
+					score += evidenceRows
+				}
+				break
+			}
+		}
+		if score > bestScore || score == bestScore && width > bestWidth {
+			best, bestScore, bestWidth = sep, score, width
 		}
 	}
 	return best
 }
 
-// checkHeader refuses a first row that is not a row of names. The second row
-// starts at next. What an option has settled is not questioned.
-func (c *csvReader) checkHeader(file string, names []string, next int, sepGiven, foreign bool) error {
+// checkHeader refuses a first row that is not a row of names. What an option has
+// settled is not questioned.
+func (c *csvReader) checkHeader(file string, names, second []string, sepGiven, foreign bool) error {
 	w := &c.window
 	if ext, _ := Extension(file); len(names) == 1 && !sepGiven && ext != "" && OfExtension(ext) != CSV {
 		return otherFormat("text with no separator", "CSV")
-	}
-	if !sepGiven && !options.SkipRows.In(c.options) && c.isTitle(names, next) {
-		return w.errorf(w.pos, "the first row, %.60q, is a title and not a header: leave it out with -o skipRows=N, or set sep if the file has one column", names[0])
-	}
-	var second []string
-	if end, _ := c.scanner.scan(w.text, next, w.eof); end > next {
-		second = c.fields()
 	}
 	isData, isNames := compareRows(names, second)
 	switch asked := options.Header.In(c.options); {
@@ -167,22 +180,6 @@ func (c *csvReader) checkHeader(file string, names []string, next int, sepGiven,
 		return w.errorf(w.pos, "no name in the first row %.80q is a column of the table: set -o header=false if it is data, or -o header=true to add these columns", strings.Join(names, ","))
 	}
 	return nil
-}
-
-// isTitle reports whether a row of one field stands above a table of several.
-func (c *csvReader) isTitle(names []string, next int) bool {
-	if strings.Join(names[1:], "") != "" {
-		return false
-	}
-	if len(names) > 1 { // a spreadsheet pads a title with separators
-		end, _ := c.scanner.scan(c.window.text, next, c.window.eof)
-		return len(names) > 2 || end >= 0 && c.filled() != 1
-	}
-	return slices.ContainsFunc(separators, func(sep []byte) bool {
-		widths := c.widths(sep, next)
-		table := widths[len(widths)-len(slices.DeleteFunc(slices.Clone(widths), func(n int) bool { return n == 1 })):]
-		return len(table) >= 2 && agreeing(table) == len(table)
-	})
 }
 
 // compareRows tells what a first row plainly is, if anything. It is names if it

@@ -14,6 +14,8 @@ type csvScanner struct {
 	sep           []byte
 	quote, escape byte // 0 for none
 	maxFields     int
+	// trimLeft and trimRight drop the spaces and tabs before and after a field.
+	trimLeft, trimRight bool
 }
 
 // scan lists the fields of the record at text[i], and returns where the record
@@ -24,16 +26,24 @@ func (s *csvScanner) scan(text []byte, i int, eof bool) (end, next int) {
 	r.Reset(text)
 	for {
 		v := column.Value{Kind: column.Text}
+		if s.trimLeft {
+			i = s.skipBlanks(text, i)
+		}
 		if i < len(text) && text[i] == s.quote && s.quote != 0 {
 			if v.Text, i = s.quoted(text, i+1); i < 0 {
 				return i, 0
 			}
+			i = s.skipBlanks(text, i)
 		} else {
 			start := i
-			if i = s.unquotedEnd(text, i); i == start {
+			i = s.unquotedEnd(text, i)
+			end := i
+			if s.trimRight {
+				end = start + len(bytes.TrimRight(text[start:i], " \t"))
+			}
+			if v.Text = span(start, end); end == start {
 				v.Kind = column.Null
 			}
-			v.Text = span(start, i)
 		}
 		r.Values = append(r.Values, v)
 		switch {
@@ -53,6 +63,13 @@ func (s *csvScanner) scan(text []byte, i int, eof bool) (end, next int) {
 			return broken, 0
 		}
 	}
+}
+
+func (s *csvScanner) skipBlanks(text []byte, i int) int {
+	for i < len(text) && (text[i] == ' ' || text[i] == '\t') && !bytes.HasPrefix(text[i:], s.sep) {
+		i++
+	}
+	return i
 }
 
 func (s *csvScanner) unquotedEnd(text []byte, i int) int {

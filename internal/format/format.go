@@ -52,6 +52,15 @@ type Extent struct {
 	Next  int64 `json:"next"`
 }
 
+// Report is what a Reader found out about a file.
+type Report struct {
+	Extent
+	// Dialect describes how the file is written.
+	Dialect string `json:"dialect,omitempty"`
+	// Margins is the text of its title and footer.
+	Margins string `json:"margins,omitempty"`
+}
+
 // Reader reads files of one format, one at a time, and keeps its buffers.
 type Reader struct {
 	read    func(Input, Builder) (Extent, error)
@@ -59,6 +68,9 @@ type Reader struct {
 	text    textOpener
 	window  window
 	record  column.Record
+	// Of the file being read.
+	dialect string
+	margins []byte
 }
 
 // NewReader returns a Reader for the format in the options. CSV files that have
@@ -69,19 +81,21 @@ func NewReader(set options.Set, positional []schema.Key) *Reader {
 	if options.Format.Get(set) == CSV {
 		r.read = newCSVReader(r, positional).read
 	} else {
-		r.read = newJSONReader(r).read
+		r.read, r.dialect = newJSONReader(r).read, "JSON"
 	}
 	return r
 }
 
 // Read pushes the input's records into b. Any error that did not come from the
 // input or from b is a fault in the file's content, and says where.
-func (r *Reader) Read(in Input, b Builder) (Extent, error) {
+func (r *Reader) Read(in Input, b Builder) (Report, error) {
+	r.margins = r.margins[:0]
 	extent, err := r.read(in, b)
 	if refusal := column.RecordError(""); errors.As(err, &refusal) {
 		err = r.window.errorf(r.window.pos, "%w", err)
 	}
-	return extent, err
+	margins := bytes.ToValidUTF8(bytes.TrimSpace(r.margins[:min(len(r.margins), maxFooter)]), nil)
+	return Report{extent, r.dialect + r.text.found, string(margins)}, err
 }
 
 // open points the window at the start of a file's text.
@@ -90,7 +104,7 @@ func (r *Reader) open(body io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return r.window.reset(text, offset)
+	return r.window.reset(text, offset, r.text.decoded)
 }
 
 // openRange points the window at the first line after in.Start.
@@ -100,7 +114,7 @@ func (r *Reader) openRange(in Input) error {
 		part, err := body.ReadSlice('\n')
 		offset += int64(len(part))
 		if err == nil || errors.Is(err, io.EOF) {
-			return r.window.reset(body, offset)
+			return r.window.reset(body, offset, false)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return err
@@ -112,7 +126,7 @@ func (r *Reader) openRange(in Input) error {
 func Splittable(set options.Set, head []byte) bool {
 	first := bytes.TrimSpace(bytes.TrimPrefix(head, utf8Mark))
 	return isUTF8(options.Encoding.Get(set)) && !hasUTF16Mark(head) && compression(head) == "" &&
-		(options.Format.Get(set) == CSV || bytes.HasPrefix(first, []byte("{")))
+		(options.Format.Get(set) == CSV || bytes.HasPrefix(first, []byte("{")) && !options.RecordsPath.In(set))
 }
 
 // Sniff returns JSON for a file that starts as JSON does, and otherwise nothing.

@@ -19,12 +19,15 @@ const hopeless = 1000
 type jsonReader struct {
 	*Reader
 	scanner   jsonScanner
+	relaxer   relaxer
+	keys      []string // of recordsPath
 	builder   Builder
 	good, bad int
 }
 
 func newJSONReader(r *Reader) *jsonReader {
-	return &jsonReader{Reader: r, scanner: jsonScanner{
+	return &jsonReader{Reader: r, relaxer: newRelaxer(r.options), keys: options.RecordsPath.Get(r.options), scanner: jsonScanner{
+		finite:    !options.AllowNonNumeric.Get(r.options),
 		record:    &r.record,
 		maxDepth:  options.MaxNestingDepth.Get(r.options),
 		maxValues: max(r.window.limit/bytesPerValue, 1024),
@@ -45,9 +48,12 @@ func (j *jsonReader) read(in Input, b Builder) (extent Extent, err error) {
 	first, err := j.peek()
 	extent.First = w.at()
 	for c := first; err == nil && c != 0 && (in.End == 0 || w.at() <= in.End) && (j.good > 0 || j.bad < hopeless); {
-		if c == '[' && first == '[' {
-			err = j.array()
-		} else {
+		switch {
+		case j.keys != nil:
+			err = j.envelope(j.keys)
+		case c == '[' && first == '[':
+			err = j.parts(']', j.element)
+		default:
 			err = j.next(c)
 		}
 		if err == nil {
@@ -90,10 +96,49 @@ func (j *jsonReader) peek() (byte, error) {
 			}
 		case rest[0] == utf8Mark[0] && bytes.HasPrefix(rest, utf8Mark):
 			w.pos += len(utf8Mark)
+		case rest[0] == '/' && j.relaxer.comments:
+			if skipped, err := j.skipComments(); !skipped {
+				return '/', err
+			}
 		default:
 			return max(rest[0], 1), nil
 		}
 	}
+}
+
+// skipComments reports whether it has got on.
+func (j *jsonReader) skipComments() (bool, error) {
+	w := &j.window
+	before := w.pos
+	switch end := j.relaxer.skip(w.text, w.pos); {
+	case end >= 0:
+		w.pos = end
+	case !w.eof:
+		err := w.more()
+		return err == nil, err
+	case bytes.HasPrefix(w.rest(), []byte("//")):
+		_, whole, _ := w.lineEnd(w.rest())
+		w.pos += whole
+	}
+	return w.pos > before, nil
+}
+
+// scanRelaxed gives a record that is not strict JSON a second try.
+func (j *jsonReader) scanRelaxed() int {
+	w, brokenAt := &j.window, j.scanner.brokenAt
+	end := j.relaxer.rewrite(w.text, w.pos)
+	if end >= 0 {
+		strict := j.relaxer.strict
+		j.record.Reset(strict)
+		j.scanner.opaque = false
+		if j.scanner.value(strict, 0, column.Span{}, 0) == len(strict)-1 {
+			return end
+		}
+	}
+	if j.scanner.brokenAt = brokenAt; end == short && !w.eof && len(w.rest()) <= w.limit {
+		return short
+	}
+	return broken
 }
 
 // scan lists the value at the window's position in j.record. It returns the
@@ -104,11 +149,14 @@ func (j *jsonReader) scan() (int, error) {
 		j.record.Reset(w.text)
 		j.scanner.opaque = false
 		end := j.scanner.value(w.text, w.pos, column.Span{}, 0)
+		if end == broken {
+			end = j.scanRelaxed()
+		}
 		switch {
 		case end == tooDeep:
 			return 0, w.errorf(w.pos, "the record nests more than %d deep: if it is meant to, raise maxNestingDepth", j.scanner.maxDepth)
 		case end == tooMany:
-			return 0, w.errorf(w.pos, "the record has more than %d values: if it is meant to, raise maxRecordBytes", j.scanner.maxValues)
+			return 0, w.errorf(w.pos, "the record has more than %d values: if it is an envelope, set recordsPath; or raise maxRecordBytes", j.scanner.maxValues)
 		case w.eof, end == broken, end >= 0 && end+lookAhead <= len(w.text):
 			return end, w.checkSize(end)
 		}
@@ -123,13 +171,13 @@ const lookAhead = 16
 
 // recordEnd returns where the next record may start, or broken if other text
 // follows on the line: then the value before it was only the start of a record.
-func recordEnd(text []byte, end int) int {
+func (j *jsonReader) recordEnd(text []byte, end int) int {
 	after := text[end:min(end+lookAhead, len(text))]
 	rest := bytes.TrimLeft(after, " \t")
 	if len(rest) > 0 && rest[0] == ',' {
 		rest = bytes.TrimLeft(rest[1:], " \t")
 	}
-	if len(rest) > 0 && bytes.IndexByte([]byte("\n\r{[\xef"), rest[0]) < 0 {
+	if len(rest) > 0 && bytes.IndexByte([]byte("\n\r{[\xef"), rest[0]) < 0 && (rest[0] != '/' || !j.relaxer.comments) {
 		return broken
 	}
 	return end + len(after) - len(rest)
@@ -145,7 +193,7 @@ func (j *jsonReader) next(c byte) (err error) {
 		}
 	}
 	if end >= 0 && (end == len(w.text) || w.text[end] != '\n') {
-		end = recordEnd(w.text, end)
+		end = j.recordEnd(w.text, end)
 	}
 	if end < 0 {
 		return j.malformed(end == short)
@@ -249,57 +297,6 @@ func (j *jsonReader) keep(length, skip int) error {
 
 func (j *jsonReader) cutShort() error {
 	return j.window.errorf(j.window.pos, "the file ends inside a record, so it is cut short: replace it with a whole copy")
-}
-
-// array streams the elements of an array. There is no telling where a broken
-// element ends, so one costs the file.
-func (j *jsonReader) array() error {
-	w := &j.window
-	w.pos++
-	c, err := j.peek()
-	for more := c != ']'; more && err == nil; {
-		if err := j.element(); err != nil {
-			return err
-		}
-		switch c, err = j.peek(); {
-		case err != nil, c == ']':
-			more = false
-		case c == 0:
-			return j.cutShort()
-		case c != ',':
-			return j.syntaxError(w.pos)
-		default:
-			w.pos++
-			_, err = j.peek()
-		}
-	}
-	w.pos++
-	return err
-}
-
-func (j *jsonReader) element() error {
-	w := &j.window
-	end, err := j.scan()
-	switch {
-	case err != nil:
-		return err
-	case end == short:
-		return j.cutShort()
-	case end == broken:
-		return j.syntaxError(j.scanner.brokenAt)
-	}
-	if v := &j.record.Values[0]; v.Kind == column.String {
-		v.Text = span(w.pos, end) // a malformed record is kept as written
-	}
-	if err = j.push(j.record.Values); err == nil {
-		w.pos = end
-	}
-	return err
-}
-
-func (j *jsonReader) syntaxError(pos int) error {
-	w := &j.window
-	return w.errorf(pos, "the JSON array is broken at offset %d, before %.20q: mend the file", w.offset+int64(pos), w.text[pos:min(pos+80, len(w.text))])
 }
 
 // looksLikeJSON reports whether text starts as an object or an array of them does.

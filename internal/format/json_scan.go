@@ -24,6 +24,7 @@ const (
 type jsonScanner struct {
 	record              *column.Record
 	maxDepth, maxValues int
+	finite              bool // NaN and the infinities are refused
 	brokenAt            int
 	opaque              bool // the last string has half a surrogate pair
 }
@@ -128,14 +129,14 @@ func (s *jsonScanner) word(text []byte, i int, word string) int {
 
 // number also takes NaN and the infinities, which Python and Spark write.
 func (s *jsonScanner) number(text []byte, i int) int {
-	if text[i] == 'N' {
+	if text[i] == 'N' && !s.finite {
 		return s.word(text, i, "NaN")
 	}
 	if text[i] == '-' {
 		i++
 	}
 	switch {
-	case i < len(text) && text[i] == 'I':
+	case i < len(text) && text[i] == 'I' && !s.finite:
 		return s.word(text, i, "Infinity")
 	case i < len(text) && text[i] == '0':
 		i++

@@ -62,6 +62,9 @@ type textOpener struct {
 	raw, unpacked bufio.Reader
 	gzip          gzip.Reader
 	zstd          *zstd.Decoder
+	// Of the last file: what was found, in words, and whether a decoder has made its text.
+	found   string
+	decoded bool
 }
 
 // open returns a file's text, and the length of the UTF-8 byte-order mark that
@@ -69,9 +72,10 @@ type textOpener struct {
 func (o *textOpener) open(body io.Reader) (io.Reader, int64, error) {
 	in := &o.raw
 	in.Reset(body)
+	o.found, o.decoded = "", false
 	head, err := peek(in)
 	if name := compression(head); name != "" && err == nil {
-		in = &o.unpacked
+		in, o.found = &o.unpacked, ", "+name
 		in.Reset(o.unpack(name))
 		head, err = peek(in)
 	}
@@ -89,6 +93,9 @@ func (o *textOpener) open(body io.Reader) (io.Reader, int64, error) {
 		n, err := in.Discard(len(utf8Mark))
 		return in, int64(n), err
 	case hasUTF16Mark(head) || !isUTF8(o.encoding):
+		if o.decoded = true; hasUTF16Mark(head) {
+			o.found += ", UTF-16"
+		}
 		return transform.NewReader(in, unicode.BOMOverride(o.encoding.NewDecoder())), 0, nil
 	case bytes.IndexByte(firstLine, 0) >= 0:
 		return nil, 0, errors.New("line 1: the content is binary, not UTF-8 text: if it is UTF-16, set -o encoding=UTF-16LE")

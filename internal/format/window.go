@@ -25,11 +25,12 @@ type window struct {
 	eof       bool // text reaches the end of the file
 	offset    int64
 	lines     int64 // before text
+	decoded   bool  // so U+FFFD stands for bytes that were not valid
 	limit     int   // of a record's size
 }
 
-func (w *window) reset(from io.Reader, offset int64) error {
-	*w = window{from: from, buf: w.buf[:0], offset: offset, limit: w.limit}
+func (w *window) reset(from io.Reader, offset int64, decoded bool) error {
+	*w = window{from: from, decoded: decoded, buf: w.buf[:0], offset: offset, limit: w.limit}
 	return w.more()
 }
 
@@ -64,7 +65,12 @@ func (w *window) more() error {
 			end--
 		}
 	}
-	if w.text = w.buf[:end]; utf8.Valid(w.text[valid:]) {
+	if w.text = w.buf[:end]; w.decoded {
+		if i := bytes.IndexRune(w.text[valid:], utf8.RuneError); i >= 0 {
+			return w.errorf(valid+i, "the text is not valid in its encoding: save the file as UTF-8, or correct -o encoding")
+		}
+	}
+	if utf8.Valid(w.text[valid:]) {
 		return nil
 	}
 	for {
@@ -79,7 +85,7 @@ func (w *window) more() error {
 // checkSize refuses a record that reaches from pos to end and is over the limit.
 func (w *window) checkSize(end int) error {
 	if end-w.pos > w.limit {
-		return w.errorf(w.pos, "the record is longer than %d bytes: if it is meant to be, raise maxRecordBytes", w.limit)
+		return w.errorf(w.pos, "the record is longer than %d bytes: if it is a JSON envelope, set recordsPath; or raise maxRecordBytes", w.limit)
 	}
 	return nil
 }

@@ -32,12 +32,14 @@ type File struct {
 	FlowName       string        `json:"flow_name"`
 	IngestionState *ledger.State `json:"ingestion_state"` // nil while the file waits
 
-	Rows         int64   `json:"rows"`
-	RescuedRows  int64   `json:"rescued_rows"`
-	LeftOutRows  int64   `json:"left_out_rows"`
-	TableVersion *int64  `json:"table_version"`
-	Changed      bool    `json:"changed"`
-	Reason       *string `json:"reason"`
+	Rows           int64   `json:"rows"`
+	RescuedRows    int64   `json:"rescued_rows"`
+	LeftOutRows    int64   `json:"left_out_rows"`
+	LeftOutText    *string `json:"left_out_text"`
+	DroppedRecords int64   `json:"dropped_records"`
+	TableVersion   *int64  `json:"table_version"`
+	Changed        bool    `json:"changed"`
+	Reason         *string `json:"reason"`
 
 	// Name is the path under the source.
 	Name string `json:"-"`
@@ -113,7 +115,9 @@ func fileStates(ctx context.Context, l *ledger.Ledger, visit func(File) error) e
 		f.DiscoveryTime, f.ProcessedTime = stamp(time.UnixMicro(e.Times.Discovered)), stamp(time.UnixMicro(e.Times.Processed))
 		f.CommitTime, f.TableVersion = stamp(time.UnixMicro(e.Times.Committed)), &e.Times.TableVersion
 		f.IngestionState, f.Rows, f.RescuedRows, f.Changed = &e.State, e.Load.Rows, e.Load.Rescued, e.Changed
-		f.LeftOutRows = e.Load.LeftOut
+		if f.LeftOutRows, f.DroppedRecords = e.Load.LeftOut, e.Load.Dropped; e.Load.Margins != "" {
+			f.LeftOutText = &e.Load.Margins
+		}
 		if a := e.Archive; a.Time != 0 {
 			if f.ArchiveTime, f.ArchiveMode = stamp(time.UnixMicro(a.Time)), &a.Mode; a.Folder != "" {
 				f.MoveLocation = new(storage.Text(string(a.Folder + "/" + a.Path)))

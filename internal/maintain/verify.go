@@ -12,6 +12,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/parquetfile"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/schema"
 )
 
 // Report is the result of checking a table against its ledgers.
@@ -31,6 +32,8 @@ type Report struct {
 	RowsOfOthers int64    `json:"rowsOfOthers"`
 	Faults       []string `json:"faults"`
 	Notes        []string `json:"notes"`
+
+	unnamed int64 // rows that the streams loaded with no _source_file
 }
 
 func (r *Report) faultf(format string, args ...any) {
@@ -69,7 +72,7 @@ func (t *Table) expectedRows(ctx context.Context, r *Report) (expected map[strin
 			chain, err = l.Chain(ctx)
 		}
 		if err == nil {
-			sources = append(sources, storage.Text(string(l.Head.Source)))
+			sources, r.unnamed = append(sources, storage.Text(string(l.Head.Source))), r.unnamed+l.Head.UnnamedRows
 			err = chain.Entries(ctx, func(e ledger.Entry) error {
 				if rows := e.Load.AllRows(); rows > 0 {
 					file := locate(l, e.Path)
@@ -144,13 +147,14 @@ func (t *Table) compare(ctx context.Context, expected map[string]int64, sources 
 		return err
 	}
 	var short []string
+	var shortfall int64
 	for _, file := range slices.Sorted(maps.Keys(expected)) {
 		switch rows, loaded := found[file], expected[file]; {
 		case rows > loaded:
 			r.RowsDoubled += rows - loaded
 			r.faultf("doubled: %s has %d rows in the table, and %d were loaded", file, rows, loaded)
 		case rows < loaded:
-			short = append(short, file)
+			short, shortfall = append(short, file), shortfall+loaded-rows
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(found)) {
@@ -161,6 +165,10 @@ func (t *Table) compare(ctx context.Context, expected map[string]int64, sources 
 		default:
 			r.RowsOfOthers += found[file]
 		}
+	}
+	if r.unnamed > 0 && shortfall == r.unnamed && found[""] >= r.unnamed {
+		r.RowsOfOthers, short = r.RowsOfOthers-r.unnamed, nil
+		r.Notes = append(r.Notes, fmt.Sprintf("%d rows have no %s, so only their total was checked", r.unnamed, schema.SourceFile))
 	}
 	if len(short) == 0 {
 		return nil

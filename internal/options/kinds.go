@@ -15,6 +15,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
 // kind is a type of option value.
@@ -51,9 +53,48 @@ var (
 		}
 		return s, nil
 	}}
+	lines = kind[[]string]{"text", func(s string) ([]string, error) {
+		return strings.FieldsFunc(s, func(r rune) bool { return r == '\n' }), nil
+	}}
+	columnName = kind[string]{"name", func(s string) (string, error) {
+		if s == "" || strings.ContainsAny(s, " ,;{}()=\t\n") {
+			return "", errors.New("give a name with no space and none of ,;{}()=")
+		}
+		return s, nil
+	}}
+	marker = kind[string]{"name", func(s string) (string, error) {
+		if s == "" || s == "NAME" || strings.ContainsAny(s, "/*?{}") {
+			return "", errors.New("give NAME and an ending, as in NAME.done, or a file's name, such as _SUCCESS")
+		}
+		return s, nil
+	}}
+	// keyPath has dots between its keys. A key with a dot in it goes in backquotes.
+	keyPath = kind[[]string]{"path", func(s string) (keys []string, err error) {
+		parts := pathKey.FindAllString(s, -1)
+		if len(parts) == 0 || strings.Join(parts, ".") != s {
+			return nil, errors.New("give keys with dots between, such as data.items")
+		}
+		for _, part := range parts {
+			keys = append(keys, strings.Trim(part, "`"))
+		}
+		return keys, nil
+	}}
+	decimalMark = kind[byte]{"locale", func(s string) (byte, error) {
+		if s == "US" { // Spark's own spelling of its default
+			s = "en-US"
+		}
+		tag, err := language.Parse(s)
+		if err != nil {
+			return 0, errors.New("give a language tag such as en-US or de-DE")
+		}
+		if strings.Contains(message.NewPrinter(tag).Sprint(0.5), ",") {
+			return ',', nil
+		}
+		return '.', nil
+	}}
 	// globs has one glob on each line.
 	globs = kind[[]string]{"glob", func(s string) ([]string, error) {
-		all := strings.FieldsFunc(s, func(r rune) bool { return r == '\n' })
+		all, _ := lines.parse(s)
 		for _, g := range all {
 			if _, err := glob.parse(g); err != nil {
 				return nil, err
@@ -109,6 +150,18 @@ func oneOf(values ...string) kind[string] {
 			}
 		}
 		return "", fmt.Errorf("that value is not supported: use %s", strings.Join(values, " or "))
+	}}
+}
+
+var pathKey = regexp.MustCompile("`[^`]*`|[^.`]+")
+
+func someOf(values ...string) kind[[]string] {
+	return kind[[]string]{"list", func(s string) (chosen []string, err error) {
+		chosen, _ = list.parse(s)
+		for i := 0; i < len(chosen) && err == nil; i++ {
+			chosen[i], err = oneOf(values...).parse(chosen[i])
+		}
+		return chosen, err
 	}}
 }
 

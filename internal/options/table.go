@@ -15,9 +15,20 @@ const (
 	typing    = "Schema"
 	reading   = "Reading"
 	csv       = "CSV"
+	jsonText  = "JSON"
 	limits    = "Limits"
 	stores    = "Cloud stores"
 	pasted    = "Accepted from pasted jobs"
+)
+
+// Values of cloudFiles.schemaEvolutionMode, and of mode.
+const (
+	AddNewColumns    = "addNewColumns"
+	FailOnNewColumns = "failOnNewColumns"
+	NoEvolution      = "none"
+
+	DropMalformed = "DROPMALFORMED"
+	FailFast      = "FAILFAST"
 )
 
 var (
@@ -58,6 +69,10 @@ var (
 	SettleTime = declare(finding, interval, Spec{
 		Name: "settleTime", Default: "2s",
 		Help: "How long a local file must have been unchanged. A scheduled run waits up to 2 seconds for that, once.",
+	})
+	ReadyMarker = declare(finding, marker, Spec{
+		Name: "readyMarker",
+		Help: "Hold a file back until its marker is there. `NAME.done` waits for `a.csv.done` or `a.done`; a plain name such as `_SUCCESS` is looked for in the file's folder.",
 	})
 
 	MaxFilesPerTrigger = declare(batching, count, Spec{
@@ -141,9 +156,29 @@ var (
 		Name: "cloudFiles.inferColumnTypes", Aliases: []string{"inferSchema"}, Default: "true", Reads: true,
 		Help: "With `false`, new columns are strings, and nested values are JSON text.",
 	})
-	SchemaEvolutionMode = declare(typing, oneOf("addNewColumns", "rescue"), Spec{
+	SchemaEvolutionMode = declare(typing, oneOf(AddNewColumns, "rescue", FailOnNewColumns, NoEvolution), Spec{
 		Name: "cloudFiles.schemaEvolutionMode", Reads: true,
 		Help: "What becomes of a field that the table lacks. The default is `addNewColumns`, or `rescue` with a given schema.",
+	})
+	ReaderCaseSensitive = declare(typing, boolean, Spec{
+		Name: "readerCaseSensitive", Default: "false", Reads: true,
+		Help: "With `true`, a key that differs from its column's in letter case is rescued.",
+	})
+	MetadataColumns = declare(typing, someOf("_rescued_data", "_source_file", "_ingested_at"), Spec{
+		Name: "metadataColumns", Default: "_rescued_data,_source_file,_ingested_at", Reads: true,
+		Help: "Which of Alluvia's columns the table gets. Those that it has are always filled.",
+	})
+	RescuedDataColumn = declare(typing, columnName, Spec{
+		Name: "rescuedDataColumn", Default: "_rescued_data", Reads: true,
+		Help: "The name of the column for values that have no other place.",
+	})
+	CorruptRecordColumn = declare(typing, columnName, Spec{
+		Name: "columnNameOfCorruptRecord", Default: "_corrupt_record", Reads: true,
+		Help: "The key under which a malformed record is rescued. If it is given, the table also gets a column of this name for the text.",
+	})
+	Columns = declare(typing, lines, Spec{
+		Name: "column", Flag: "column", Reads: true,
+		Help: "Add a column, as `NAME [TYPE]=VALUE`; see [added columns](schema.md#added-columns). The flag can be repeated.",
 	})
 	PartitionColumns = declare(typing, list, Spec{
 		Name: "cloudFiles.partitionColumns", Reads: true,
@@ -171,6 +206,17 @@ var (
 	TimeZone = declare(reading, zone, Spec{
 		Name: "timeZone", Default: "UTC", Reads: true,
 		Help: "The zone of times that name none.",
+	})
+	DateFormat         = timePattern("dateFormat", "A pattern for dates, in Spark's letters, such as `dd/MM/yyyy`. Its order of day and month holds for all columns.")
+	TimestampFormat    = timePattern("timestampFormat", "The same for dates with a time.")
+	TimestampNTZFormat = timePattern("timestampNTZFormat", "A further one, as Spark has for times with no zone.")
+	Mode               = declare(reading, oneOf("PERMISSIVE", DropMalformed, FailFast), Spec{
+		Name: "mode", Default: "PERMISSIVE", Reads: true,
+		Help: "What becomes of a malformed record: a row of NULLs with its text rescued, nothing but a count, or a failed run.",
+	})
+	BadRecordsPath = declare(reading, text, Spec{
+		Name: "badRecordsPath", Secret: true,
+		Help: "Write malformed records to files in this folder, and not to the table.",
 	})
 	IgnoreCorruptFiles = declare(reading, boolean, Spec{
 		Name: "ignoreCorruptFiles", Default: "true",
@@ -201,6 +247,41 @@ var (
 		Name: "skipRows", Default: "0", Reads: true,
 		Help: "Lines to leave out before the header.",
 	})
+	Comment = declare(csv, character, Spec{
+		Name: "comment", Reads: true,
+		Help: "Leave out the lines that start with this character.",
+	})
+	EmptyValue = declare(csv, text, Spec{
+		Name: "emptyValue", Reads: true,
+		Help: "The value of `\"\"`, which is otherwise NULL.",
+	})
+	TrimLeading = declare(csv, boolean, Spec{
+		Name: "ignoreLeadingWhiteSpace", Reads: true,
+		Help: "Drop spaces and tabs before a field. By default spaces are dropped in a file whose header has one after each separator.",
+	})
+	TrimTrailing = declare(csv, boolean, Spec{
+		Name: "ignoreTrailingWhiteSpace", Default: "false", Reads: true,
+		Help: "Drop spaces and tabs after a field.",
+	})
+	Locale = declare(csv, decimalMark, Spec{
+		Name: "locale", Reads: true,
+		Help: "Whose decimal mark the numbers have, such as `de-DE` or `en-US`. By default each column's values settle it. Months are named in English under any locale.",
+	})
+	NaNValue    = declare(csv, text, Spec{Name: "nanValue", Reads: true, Help: "A word for NaN, beside `NaN`."})
+	PositiveInf = declare(csv, text, Spec{Name: "positiveInf", Reads: true, Help: "A word for infinity, beside `Inf` and `Infinity`."})
+	NegativeInf = declare(csv, text, Spec{Name: "negativeInf", Reads: true, Help: "The same for negative infinity."})
+
+	RecordsPath = declare(jsonText, keyPath, Spec{
+		Name: "recordsPath", Reads: true,
+		Help: "Take the rows from the array at this path, such as `Records` or `data.items`. The rest of the envelope is not loaded.",
+	})
+	AllowSingleQuotes  = allow("allowSingleQuotes", "true", "`'text'`")
+	AllowNonNumeric    = allow("allowNonNumericNumbers", "true", "`NaN`, `Infinity` and `INF`, with a sign or without")
+	AllowComments      = allow("allowComments", "false", "`//` and `/* */` comments")
+	AllowUnquotedNames = allow("allowUnquotedFieldNames", "false", "keys without quotes")
+	AllowLeadingZeros  = allow("allowNumericLeadingZeros", "false", "`007` as 7")
+	AllowControlChars  = allow("allowUnquotedControlChars", "false", "tabs, line ends and the like in strings")
+	AllowAnyEscape     = allow("allowBackslashEscapingAnyCharacter", "false", "a backslash before any character")
 
 	MaxRecordBytes = declare(limits, size(1<<30), Spec{
 		Name: "maxRecordBytes", Default: "64m", Reads: true,
@@ -259,12 +340,21 @@ var (
 	_ = always("cloudFiles.useStrictGlobber", "true", "Globs are strict.")
 	_ = always("cloudFiles.useIncrementalListing", "false", "Every listing is a full one.")
 	_ = always("cloudFiles.cleanSource.waitForCompletion", "true", "A run ends only when its cleaning has.")
-	_ = always("mode", "PERMISSIVE", "A malformed record is a row of NULLs with its text rescued.")
-	_ = always("rescuedDataColumn", "_rescued_data", "Every table has this column.")
+	_ = always("enforceSchema", "false", "Each file's header is matched by name.")
+	_ = always("preferDate", "true", "Dates are inferred as dates.")
+	_ = always("inferTimestamp", "true", "Times are inferred in JSON too.")
 )
 
 func queue[T any](name string, k kind[T], help string) Option[T] {
 	return declare(notifying, k, Spec{Name: "cloudFiles." + name, Queue: true, Help: help})
+}
+
+func timePattern(name, help string) Option[string] {
+	return declare(reading, text, Spec{Name: name, Reads: true, Help: help})
+}
+
+func allow(name, value, what string) Option[bool] {
+	return declare(jsonText, boolean, Spec{Name: name, Default: value, Reads: true, Help: "Accept " + what + "."})
 }
 
 func credential(name string, secret bool, help string) Option[string] {
@@ -280,16 +370,11 @@ func always(name, value, help string) *Spec {
 // unsupported lists the options of Auto Loader and Spark that are refused by
 // name. A final * stands for any ending.
 var unsupported = strings.Fields(`
-	allowBackslashEscapingAnyCharacter allowComments allowNonNumericNumbers allowNumericLeadingZeros
-	allowSingleQuotes allowUnquotedControlChars allowUnquotedFieldNames attributePrefix avroSchema
-	badRecordsPath charToEscapeQuoteEscaping columnNameOfCorruptRecord comment dataAddress
-	databricks.serviceCredential dateFormat datetimeRebaseMode delta.* dropFieldIfAllNull emptyValue
-	enforceSchema excludeAttribute failOnUnknownFields failOnWidenedFields headerRows
-	ignoreLeadingWhiteSpace ignoreNamespace ignoreSurroundingSpaces ignoreTrailingWhiteSpace
-	ignoredPathSegmentRegex inferTimestamp int96RebaseMode kafka.* lineSep locale maxCharsPerColumn
-	maxNumLen maxStringLen metadataColumns nanValue negativeInf parserCaseSensitive positiveInf preferDate
-	prefersDecimal primitivesAsString readerCaseSensitive rowTag rowValidationXSDPath samplingRatio
-	singleVariantColumn timestampFormat timestampNTZFormat unescapedQuoteHandling valueTag wholeText
+	attributePrefix avroSchema charToEscapeQuoteEscaping dataAddress databricks.serviceCredential
+	datetimeRebaseMode delta.* dropFieldIfAllNull excludeAttribute failOnUnknownFields failOnWidenedFields
+	headerRows ignoreNamespace ignoreSurroundingSpaces ignoredPathSegmentRegex int96RebaseMode kafka.*
+	lineSep maxCharsPerColumn maxNumLen maxStringLen parserCaseSensitive prefersDecimal primitivesAsString
+	rowTag rowValidationXSDPath samplingRatio singleVariantColumn unescapedQuoteHandling valueTag wholeText
 	cloudFiles.useManagedFileEvents`)
 
 func isUnsupported(key string) bool {

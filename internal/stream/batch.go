@@ -14,7 +14,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/internal/task"
 	"github.com/alluvia-dev/alluvia/ledger"
-	"github.com/alluvia-dev/alluvia/sink"
 )
 
 // item is one file of a batch.
@@ -34,21 +33,13 @@ func byPath(a, b *item) int { return cmp.Compare(a.Path, b.Path) }
 // the same files: it judges them afresh, and has counted nothing.
 func (p *pass) load(ctx context.Context, files []discovery.File) error {
 	m := p.newManifest()
-	items, err := p.examine(ctx, files, m.Starting)
-	if err != nil {
-		return err
-	}
-	out, err := p.build(ctx, items, m)
+	items, out, err := p.stage(ctx, files, m)
 	if err != nil {
 		return err
 	}
 	news := m.Starting
 	m.Starting = m.Starting && (p.backlog.Len() > 0 || p.listing == nil)
 	for _, it := range items {
-		if err := p.record(it); err != nil {
-			sink.Discard(ctx, p.Table, out.files)
-			return err
-		}
 		if news = news || it.news; it.news || it.same {
 			m.Files = append(m.Files, it.entry)
 		}
@@ -64,6 +55,25 @@ func (p *pass) load(ctx context.Context, files []discovery.File) error {
 	p.count(items, out)
 	p.describe(out)
 	return p.afterCommit(ctx)
+}
+
+// stage does all that comes before a batch's commit: it writes the rows, and gives each item its entry.
+func (p *pass) stage(ctx context.Context, files []discovery.File, m *ledger.Manifest) ([]*item, *output, error) {
+	items, err := p.examine(ctx, files, m.Starting)
+	if err != nil {
+		return nil, nil, err
+	}
+	out, err := p.build(ctx, items, m)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, it := range items {
+		if err := p.record(it); err != nil {
+			p.abandon(ctx, out)
+			return nil, nil, err
+		}
+	}
+	return items, out, nil
 }
 
 // examine judges the files, in the order of their paths, and settles which of
@@ -89,10 +99,13 @@ func (p *pass) examine(ctx context.Context, files []discovery.File, starting boo
 	// A store may list a path twice. In a later batch the ledger would know it.
 	slices.SortStableFunc(items, byPath)
 	items = slices.CompactFunc(items, func(a, b *item) bool { return a.Path == b.Path })
+	if err := p.awaitMarkers(ctx, items); err != nil {
+		return nil, err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(p.fanOut())
 	for _, it := range items {
-		if it.verdict == compare {
+		if it.verdict == compare && it.outcome.Status != task.Waiting {
 			group.Go(func() error { return p.compare(ctx, it) })
 		}
 	}
@@ -130,7 +143,11 @@ func (p *pass) compare(ctx context.Context, it *item) (err error) {
 }
 
 // errStrict marks a failure that the user asked for in place of skipping a file.
-var errStrict = errors.New("is false")
+var errStrict = errors.New("nothing of this batch was loaded")
+
+func strictf(format string, args ...any) error {
+	return fmt.Errorf("%s; %w", fmt.Sprintf(format, args...), errStrict)
+}
 
 // record turns a file's outcome into its entry.
 func (p *pass) record(it *item) error {
@@ -151,15 +168,19 @@ func (p *pass) record(it *item) error {
 	default:
 		it.entry.State = ledger.Ingested
 		it.entry.Load = ledger.Load{
-			Size: it.Size, Checksum: o.Checksum, Rows: o.Rows, Rescued: o.Rescued, LeftOut: o.LeftOut, EarlierRows: old.Load.AllRows(),
+			Size: it.Size, Checksum: o.Checksum, Rows: o.Rows, Rescued: o.Rescued, LeftOut: o.LeftOut,
+			Dropped: o.Dropped, Margins: o.Margins, EarlierRows: old.Load.AllRows(),
 		}
 		if o.Rows == 0 {
 			it.entry.Reason, it.entry.ReadWith = "it holds no records", p.readWith
 		}
 		return nil
 	}
+	if o.Fatal {
+		return strictf("%s: %s, and the mode is %s", p.locate(it.File), o.Reason, options.FailFast)
+	}
 	if !ignore.Get(p.Options) {
-		return fmt.Errorf("%s: %s; nothing of this batch was loaded, since %s %w", p.locate(it.File), o.Reason, ignore.Name, errStrict)
+		return strictf("%s: %s; %s is false", p.locate(it.File), o.Reason, ignore.Name)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -26,7 +27,8 @@ type output struct {
 	before, schema schema.Type
 	shape          *schema.Shape
 	added          []schema.Addition
-	full           bool // the limit on columns kept some out
+	excess         schema.Excess
+	badRecords     []string // paths
 	misfits        []column.Misfit
 }
 
@@ -36,6 +38,7 @@ type builder struct {
 	template   task.Task
 	rules      schema.Rules
 	folderKeys []string
+	loaded     time.Time
 }
 
 // build gives each item that is to be loaded its outcome, and notes in m what
@@ -62,6 +65,11 @@ func (p *pass) build(ctx context.Context, all []*item, m *ledger.Manifest) (*out
 		if len(out.files) > 0 {
 			m.Memory, m.HasRows = memory, true
 		}
+		if !slices.ContainsFunc(out.schema.Fields, func(f schema.Field) bool { return f.Is(schema.SourceFile) }) {
+			for _, f := range out.files {
+				m.UnnamedRows += f.Rows
+			}
+		}
 	}
 	if len(out.files) == 0 { // only rows settle a type
 		if out.shape = nil; !options.Schema.In(p.Options) {
@@ -79,15 +87,15 @@ func (p *pass) build(ctx context.Context, all []*item, m *ledger.Manifest) (*out
 func (b *builder) setUp(memory ledger.Memory, ingestedAt time.Time) {
 	table := b.ledger.Snapshot
 	given, mode := options.Schema.In(b.Options), options.SchemaEvolutionMode.Get(b.Options)
-	blank := !slices.ContainsFunc(table.Schema.Fields, func(f schema.Field) bool { return !schema.IsOwn(f.Name) })
-	b.folderKeys = memory.FolderKeys
+	evolves := mode == options.AddNewColumns || mode == options.FailOnNewColumns || !given && (mode == "" || table.Schema.Blank())
+	b.folderKeys, b.loaded = memory.FolderKeys, ingestedAt.In(options.TimeZone.Get(b.Options))
 	b.template = task.Task{
 		Options: b.Options.With(options.Format.Spec, memory.Format), Properties: table.Metadata.Configuration, IngestedAt: ingestedAt,
-		Columns: column.Layout{Settled: table.Schema, Evolve: mode == "addNewColumns" || !given && (mode == "" || blank)},
+		Columns: column.Layout{Settled: table.Schema, Evolve: evolves}, MaxRows: b.maxRows,
 	}
 	for _, f := range b.rules.Declared.Fields {
-		fromFolder := slices.ContainsFunc(b.folderKeys, func(key string) bool { return strings.EqualFold(key, f.Name) })
-		if given && !fromFolder && !schema.IsOwn(f.Name) && f.Name != column.CorruptRecord {
+		ours := f.Own() || f.Is(options.CorruptRecordColumn.Get(b.Options)) || slices.ContainsFunc(b.own, func(own schema.Field) bool { return f.Is(own.Name) })
+		if given && !ours && !slices.ContainsFunc(b.folderKeys, f.Is) {
 			b.template.Positional = append(b.template.Positional, f.Key())
 		}
 	}
@@ -95,7 +103,7 @@ func (b *builder) setUp(memory ledger.Memory, ingestedAt time.Time) {
 
 // evolve sets the schema that out's shape calls for.
 func (b *builder) evolve(out *output) (err error) {
-	if out.schema, out.full, err = schema.Evolve(out.before, out.shape, b.rules); err != nil {
+	if out.schema, out.excess, err = schema.Evolve(out.before, out.shape, b.rules); err != nil {
 		return options.Usagef("%w", err)
 	}
 	return b.ledger.Snapshot.CheckWritable(out.schema)
@@ -117,7 +125,7 @@ func (b *builder) write(ctx context.Context, items []*item, out *output, first b
 	if err := b.evolve(out); err != nil {
 		return err
 	}
-	jobs, err := b.plan(ctx, items, true)
+	jobs, err := b.plan(ctx, items, b.maxRows == 0)
 	defer func() {
 		if err != nil {
 			b.discard(ctx, jobs...)
@@ -147,13 +155,27 @@ func (b *builder) write(ctx context.Context, items []*item, out *output, first b
 			break
 		}
 		b.discard(ctx, stale...)
-		t.Columns.Frozen = out.full || round >= maxRounds || reflect.DeepEqual(t.Columns.Schema, out.schema)
+		t.Columns.Frozen = out.excess != schema.Excess{} || round >= maxRounds || reflect.DeepEqual(t.Columns.Schema, out.schema)
 	}
-	if err != nil {
+	if err = cmp.Or(err, b.refuseNewColumns(out)); err != nil {
 		return err
 	}
 	gather(jobs, out)
 	return b.join(ctx, jobs, out)
+}
+
+// refuseNewColumns is what failOnNewColumns does once there is a schema to hold to.
+func (b *builder) refuseNewColumns(out *output) (err error) {
+	if options.SchemaEvolutionMode.Get(b.Options) != options.FailOnNewColumns || out.before.Blank() && !b.rules.Given {
+		return nil
+	}
+	had := out.before.Paths()
+	out.shape.Visit(out.schema, func(path string, m *schema.Member, f *schema.Field) {
+		if err == nil && f != nil && f.Inferred && !had[path] && (path != schema.Quote(f.Name) || !slices.ContainsFunc(b.folderKeys, f.Is)) {
+			err = strictf("%s has the new field %s %s, and the mode is %s: add it to the schema or its hints, or leave the file out", m.File, path, f.Type, options.FailOnNewColumns)
+		}
+	})
+	return err
 }
 
 // join makes files of a good size from the small ones that have the final schema.
@@ -191,7 +213,7 @@ func (b *builder) join(ctx context.Context, jobs []*job, out *output) error {
 
 // run runs the jobs that have no result.
 func (b *builder) run(ctx context.Context, t task.Task, jobs []*job) error {
-	runner := task.Runner{Source: b.Source.Store, Table: b.Table, Progress: b.Progress.advance}
+	runner := task.Runner{Source: b.Source.Store, Table: b.Table, BadRecords: b.badRecords, Progress: b.Progress.advance}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(b.Workers)
 	for _, j := range jobs {
@@ -213,8 +235,18 @@ func (b *builder) run(ctx context.Context, t task.Task, jobs []*job) error {
 func (b *builder) discard(ctx context.Context, jobs ...*job) {
 	for _, j := range jobs {
 		if j.result != nil {
-			sink.Discard(ctx, b.Table, j.result.Files)
+			b.abandon(ctx, &output{files: j.result.Files, badRecords: []string{j.result.BadRecords}})
 			j.result = nil
+		}
+	}
+}
+
+// abandon deletes what no commit will name.
+func (p *pass) abandon(ctx context.Context, out *output) {
+	sink.Discard(ctx, p.Table, out.files)
+	for _, path := range out.badRecords {
+		if path != "" {
+			_ = p.badRecords.Delete(context.WithoutCancel(ctx), path) // at worst the records are there twice
 		}
 	}
 }
@@ -230,12 +262,13 @@ func merged(known *schema.Shape, jobs []*job) *schema.Shape {
 
 func gather(jobs []*job, out *output) {
 	for _, j := range jobs {
-		out.misfits = mergeMisfits(out.misfits, j.result.Misfits)
+		out.misfits, out.badRecords = mergeMisfits(out.misfits, j.result.Misfits), append(out.badRecords, j.result.BadRecords)
 		for i, it := range j.items {
 			o := j.result.Outcomes[i]
 			if j.ranged {
 				o.Add(it.outcome.Counts)
 				o.Checksum += it.outcome.Checksum
+				o.Margins = strings.TrimSpace(it.outcome.Margins + "\n" + o.Margins)
 			}
 			it.outcome = o
 		}

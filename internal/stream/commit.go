@@ -11,7 +11,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
-	"github.com/alluvia-dev/alluvia/sink"
 )
 
 // newManifest starts a child of the head. Its _ingested_at is after its parent's
@@ -65,7 +64,7 @@ func (p *pass) commit(ctx context.Context, m *ledger.Manifest, out *output) erro
 		return p.resolve(ctx, m)
 	}
 	if !errors.Is(err, delta.ErrUnknown) {
-		sink.Discard(ctx, p.Table, out.files)
+		p.abandon(ctx, out)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,6 +20,9 @@ import (
 //	row ROW        the table's next row, as world.rows gives it; all must be named
 //	bad NAME TEXT  the file is quarantined, for a reason with this text; no others are
 //	note TEXT      the last run said this
+//	counted TEXT   the last run's summary, as JSON, has this
+//	margins NAME TEXT         the file's record keeps this title and footer
+//	refused TEXT | OPTION; …  a run with those options fails with this text
 func TestContent(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txt")
 	if len(paths) == 0 {
@@ -37,16 +41,23 @@ func TestContent(t *testing.T) {
 
 func runCase(w *world, script string) {
 	var rows []string
+	var summary []byte
 	bad := map[string]string{}
 	for line := range strings.Lines(script) {
 		switch verb, rest, _ := strings.Cut(strings.TrimSpace(line), " "); verb {
 		case "", "#":
 		case "run":
-			var pairs []string
-			if rest != "" {
-				pairs = strings.Split(rest, "; ")
+			summary, _ = json.Marshal(w.run(splitOptions(rest)...))
+		case "refused":
+			words, pairs, _ := strings.Cut(rest, " | ")
+			w.refuses(words, splitOptions(pairs)...)
+		case "counted":
+			if !strings.Contains(string(summary), rest) {
+				w.Errorf("the summary %s lacks %s", summary, rest)
 			}
-			w.run(pairs...)
+		case "margins":
+			name, text, _ := strings.Cut(rest, " ")
+			w.equal("margins", describe(w.files()[name].LeftOutText), describe(new(strings.ReplaceAll(text, "⏎", "\n"))))
 		case "schema":
 			w.equal("schema", w.ddl(), rest)
 		case "row":
@@ -82,6 +93,13 @@ func runCase(w *world, script string) {
 			w.Errorf("%s is not quarantined with %q: %s", name, reason, describe(f.Reason))
 		}
 	}
+}
+
+func splitOptions(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return strings.Split(strings.ReplaceAll(text, "⏎", "\n"), "; ")
 }
 
 func describe(reason *string) string {

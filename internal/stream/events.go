@@ -101,7 +101,7 @@ func (p *pass) followEvents(ctx context.Context, events []notify.Event, again []
 			files = append(files, path)
 		}
 	}
-	p.looked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(files, again))))
+	p.looked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(files, again, p.released(files)))))
 	type look struct {
 		file   discovery.File
 		reason discovery.Reason

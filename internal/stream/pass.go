@@ -29,6 +29,8 @@ type pass struct {
 	looked  []string
 	listing *listing
 
+	maxRows int64 // of each file, in a preview
+
 	// For the stream's first rows.
 	census      census
 	sampleShape *schema.Shape

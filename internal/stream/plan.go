@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/task"
 	"github.com/alluvia-dev/alluvia/schema"
@@ -75,7 +76,7 @@ func (b *builder) plan(ctx context.Context, items []*item, split bool) ([]*job, 
 }
 
 func (b *builder) input(it *item) task.Input {
-	return task.Input{Path: it.Path, Version: it.Version, Folders: b.folders(it.File, b.folderKeys)}
+	return task.Input{Path: it.Path, Version: it.Version, Folders: b.folders(it.File, b.folderKeys), Added: b.addedValues(it.File)}
 }
 
 func (b *builder) ranges(it *item, count int64) []*job {
@@ -92,7 +93,8 @@ func (b *builder) ranges(it *item, count int64) []*job {
 }
 
 // rejoin puts one job for the whole file in the place of ranges that failed, or
-// that did not each end where the next began. A range's error may only be that
+// that did not each end where the next began, or that misjudged the file's notation.
+// A range's error may only be that
 // of a wrong guess, so only the whole file can show what is wrong with it.
 func (b *builder) rejoin(ctx context.Context, jobs []*job) (kept []*job, changed bool) {
 	for len(jobs) > 0 {
@@ -101,10 +103,13 @@ func (b *builder) rejoin(ctx context.Context, jobs []*job) (kept []*job, changed
 			for n < len(jobs) && jobs[n].items[0] == first.items[0] {
 				n++
 			}
+			var signs []column.Sign
 			for i, j := range jobs[:n] {
 				o := j.result.Outcomes[0]
+				signs = append(signs, o.Signs...)
 				sound = sound && o.Status == task.Loaded && (i == 0 || jobs[i-1].result.Outcomes[0].Extent.Next == o.Extent.First)
 			}
+			sound = sound && column.Corrections(signs) == nil
 		}
 		if sound {
 			kept = append(kept, jobs[:n]...)

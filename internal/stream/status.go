@@ -85,7 +85,7 @@ func (s *Stream) scope() string {
 	set := s.Options.Reading()
 	for _, o := range []*options.Spec{
 		options.PathGlobFilter.Spec, options.Exclude.Spec, options.ModifiedAfter.Spec, options.ModifiedBefore.Spec,
-		options.AllowOverwrites.Spec, options.PathRewrites.Spec, options.CleanSource.Spec,
+		options.AllowOverwrites.Spec, options.PathRewrites.Spec, options.CleanSource.Spec, options.ReadyMarker.Spec,
 	} {
 		set[o.Name] = s.Options[o.Name]
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
@@ -29,7 +30,7 @@ type Config struct {
 	Table   storage.Store
 	Name    string
 	Options options.Set
-	// Open gives the store at a checkpoint location.
+	// Open gives the store at a checkpoint location, or at badRecordsPath.
 	Open func(location string) (storage.Store, error)
 	// OpenArchive gives the store at cleanSource's destination.
 	OpenArchive func(location string) (storage.Store, error)
@@ -51,6 +52,9 @@ type Stream struct {
 	ledger      *ledger.Ledger
 	index       *ledger.Index
 	destination storage.Store // of cleanSource=MOVE
+	badRecords  storage.Store // or nil
+	own         []schema.Field
+	added       []addedColumn
 	settler     *discovery.Settler
 	said        map[string]bool
 	readWith    string // see ledger.Entry
@@ -95,10 +99,10 @@ func Open(c Config) (*Stream, error) {
 		return nil, options.Usagef("the source %s is inside the table's folder %s, where any engine's VACUUM would delete it: keep the table in a folder of its own",
 			c.Source.Location(), table)
 	}
-	if _, err := s.rules(schema.Type{}); err != nil {
+	err := s.checkReading()
+	if err != nil {
 		return nil, err
 	}
-	var err error
 	if options.CheckpointLocation.In(c.Options) {
 		if s.ledger.Checkpoint, err = c.Open(options.CheckpointLocation.Get(c.Options)); err != nil {
 			return nil, fmt.Errorf("checkpointLocation: %w", err)
@@ -117,18 +121,46 @@ func Open(c Config) (*Stream, error) {
 	return s, err
 }
 
+// checkReading takes in the options that say how files become rows.
+func (s *Stream) checkReading() (err error) {
+	if s.own, s.added, err = ownColumns(s.Options); err != nil {
+		return err
+	}
+	if _, err := column.NewSpelling(s.Options); err != nil {
+		return options.Usagef("%w", err)
+	}
+	if _, err := s.rules(schema.Type{}); err != nil || !options.BadRecordsPath.In(s.Options) {
+		return err
+	}
+	if options.Mode.Get(s.Options) == options.FailFast {
+		return options.Usagef("give %s or mode=%s, not both", options.BadRecordsPath.Name, options.FailFast)
+	}
+	if s.badRecords, err = s.Open(options.BadRecordsPath.Get(s.Options)); err != nil {
+		return fmt.Errorf("%s: %w", options.BadRecordsPath.Name, err)
+	}
+	if storage.Within(s.Source.Location(), s.badRecords.Location("")) {
+		return options.Usagef("the source is inside %s, and would load what is written there: choose another folder", options.BadRecordsPath.Name)
+	}
+	return s.checkOutsideTable(options.BadRecordsPath.Name, s.badRecords.Location(""))
+}
+
 func (s *Stream) checkCheckpoint() error {
-	location, table := s.ledger.Checkpoint.Location(""), s.Table.Location("")
+	location := s.ledger.Checkpoint.Location("")
 	_, local := s.ledger.Checkpoint.(*storage.Local)
 	if _, remote := s.Table.(storage.Remote); remote && local && !options.ForceLocalCheckpoint.Get(s.Options) {
 		return options.Usagef("the checkpoint location %s would die with this machine, and the table would not: leave it out, or set -o %s=true",
 			location, options.ForceLocalCheckpoint.Name)
 	}
+	return s.checkOutsideTable("the checkpoint location", location)
+}
+
+func (s *Stream) checkOutsideTable(what, location string) error {
+	table := s.Table.Location("")
 	if !storage.Within(location, table) {
 		return nil
 	}
 	if rest := strings.TrimPrefix(location[len(table):], "/"); rest == "" || rest[0] != '_' && rest[0] != '.' {
-		return options.Usagef("the checkpoint location %s is inside the table's folder, where VACUUM would delete it: start its name with _, or leave it out", location)
+		return options.Usagef("%s %s is inside the table's folder, where VACUUM would delete it: start its name with _, or leave it out", what, location)
 	}
 	return nil
 }
@@ -138,7 +170,7 @@ func (s *Stream) Close() error { return s.index.Close() }
 
 // rules reads the options that give types. Hints depend on the table's schema.
 func (s *Stream) rules(table schema.Type) (r schema.Rules, err error) {
-	r = schema.Rules{Strings: !options.InferColumnTypes.Get(s.Options), MaxFields: options.MaxColumns.Get(s.Options)}
+	r = schema.Rules{Own: s.own, Strings: !options.InferColumnTypes.Get(s.Options), MaxFields: options.MaxColumns.Get(s.Options)}
 	given := options.Schema.Spec
 	switch {
 	case given.In(s.Options) && options.SchemaHints.In(s.Options):
@@ -193,8 +225,10 @@ func (s *Stream) currentFilter() discovery.Filter {
 	if cache, err := storage.NewLocal(s.CacheDir); err == nil && s.CacheDir != "" {
 		own = append(own, cache.Location(""))
 	}
-	if s.destination != nil {
-		own = append(own, s.destination.Location(""))
+	for _, store := range []storage.Store{s.destination, s.badRecords} {
+		if store != nil {
+			own = append(own, store.Location(""))
+		}
 	}
 	for _, folder := range s.memory().Archives {
 		own = append(own, string(folder))

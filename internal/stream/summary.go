@@ -1,9 +1,7 @@
 package stream
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/discovery"
@@ -12,7 +10,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/internal/task"
 	"github.com/alluvia-dev/alluvia/ledger"
-	"github.com/alluvia-dev/alluvia/schema"
 )
 
 // Summary is what one pass over the source did. Its JSON form is what run --json prints.
@@ -38,9 +35,13 @@ type Summary struct {
 	RowsRescued   int64 `json:"rowsRescued"`
 	RowsMisfit    int64 `json:"rowsMisfit"`
 	RowsMalformed int64 `json:"rowsMalformed"`
-	// RowsLeftOut were empty, or repeated a header.
+	// RecordsDropped were malformed, and kept out of the table by mode or badRecordsPath.
+	RecordsDropped int64 `json:"recordsDropped"`
+	// RowsWithIgnoredFields had fields that the evolution mode none left out.
+	RowsWithIgnoredFields int64 `json:"rowsWithIgnoredFields"`
+	// RowsLeftOut were empty, or were a comment, a repeated header, a title or a footer.
 	RowsLeftOut int64 `json:"rowsLeftOut"`
-	// TooManyMisfits says that RowsMisfit is above maxRescuedFraction.
+	// TooManyMisfits says that RowsMisfit and RecordsDropped are above maxRescuedFraction.
 	TooManyMisfits bool            `json:"tooManyMisfits"`
 	Misfits        []column.Misfit `json:"misfits"`
 	// Problems names the first of the quarantined, the changed and the waiting files.
@@ -164,9 +165,11 @@ func (p *pass) count(items []*item, out *output) {
 			s.RowsMisfit += o.Misfit
 			s.RowsMalformed += o.Malformed
 			s.RowsLeftOut += o.LeftOut
+			s.RecordsDropped += o.Dropped
+			s.RowsWithIgnoredFields += o.Ignored
 		}
 	}
-	s.TooManyMisfits = float64(s.RowsMisfit) > s.misfitLimit*float64(s.RowsWritten)
+	s.TooManyMisfits = float64(s.RowsMisfit+s.RecordsDropped) > s.misfitLimit*float64(s.RowsWritten+s.RecordsDropped)
 	s.Misfits = mergeMisfits(s.Misfits, out.misfits)
 }
 
@@ -185,49 +188,4 @@ func mergeMisfits(all, more []column.Misfit) []column.Misfit {
 		}
 	}
 	return all
-}
-
-// describe tells what a committed batch did to the schema.
-func (p *pass) describe(out *output) {
-	for _, a := range out.added {
-		p.summary.NewColumns = append(p.summary.NewColumns, a.Path)
-	}
-	had := map[string]bool{}
-	out.before.Walk(func(path string, _ schema.Field) { had[path] = true })
-	var renamed, zoneless, valueless []string
-	out.schema.Walk(func(path string, f schema.Field) {
-		if f.Source != nil && !had[path] {
-			renamed = append(renamed, schema.Quote(f.Source.Name)+" is "+path)
-		}
-	})
-	out.shape.Visit(out.schema, func(path string, m *schema.Member, f *schema.Field) {
-		switch {
-		case f == nil && !out.full:
-			valueless = append(valueless, path)
-		case f == nil:
-		case f.Type.Kind == schema.Timestamp && m.Seen&(schema.IsZoneless|schema.IsDate) != 0,
-			f.Type.Elem != nil && f.Type.Elem.Kind == schema.Timestamp && m.Elem != nil && m.Elem.Seen&schema.IsZoneless != 0:
-			zoneless = append(zoneless, path)
-		}
-	})
-	if len(renamed) > 0 {
-		p.notef("names that Delta does not allow, or that were taken: %s", list(renamed))
-	}
-	if len(zoneless) > 0 {
-		p.notef("times with no zone are read as %s in %s (-o timeZone sets that)", options.TimeZone.Get(p.Options), list(zoneless))
-	}
-	if len(valueless) > 0 {
-		p.noteOnce("no value yet, and so no column yet: %s (a schema hint adds one now)", list(valueless))
-	}
-	if out.full {
-		p.noteOnce("the table has reached maxColumns, so further new fields are rescued")
-	}
-}
-
-func list(names []string) string {
-	const most = 12
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/task"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -34,9 +35,13 @@ func (b *builder) surveyFirst(ctx context.Context, items []*item, known, guess *
 		var others []*item
 		for _, f := range b.sample() {
 			if !inBatch[f.Path] {
-				others = append(others, &item{File: f})
+				others = append(others, &item{File: f, verdict: load})
 			}
 		}
+		if err := b.awaitMarkers(ctx, others); err != nil {
+			return err
+		}
+		others = slices.DeleteFunc(others, func(it *item) bool { return it.outcome.Status == task.Waiting })
 		slices.SortFunc(others, byPath)
 		if b.sampleShape, err = b.survey(ctx, others, rows); err != nil {
 			return err

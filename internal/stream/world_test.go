@@ -153,7 +153,7 @@ func (w *world) table() *maintain.Table {
 func (w *world) ddl() string {
 	var columns []string
 	for _, f := range w.table().Schema.Fields {
-		if !schema.IsOwn(f.Name) {
+		if !(schema.Field{Name: f.Name}).Own() {
 			columns = append(columns, schema.Quote(f.Name)+" "+f.Type.String())
 		}
 	}
@@ -166,7 +166,7 @@ func (w *world) rows() (rows []string) {
 	w.check(w.table().Rows(ctx, 1<<30, func(row maintain.Object) error {
 		var values []any
 		for _, m := range row {
-			if !schema.IsOwn(m.Name) {
+			if !(schema.Field{Name: m.Name}).Own() {
 				values = append(values, m.Value)
 			}
 		}

@@ -5,17 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format"
-	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/schema"
 	"github.com/alluvia-dev/alluvia/sink"
 )
 
 // Runner runs tasks between two stores. It is safe for concurrent use.
 type Runner struct {
 	Source, Table storage.Store
+	// BadRecords, if set, is where malformed records go.
+	BadRecords storage.Store
 	// Progress, if set, hears of the files and bytes that a task has got through.
 	Progress func(files, bytes int64)
 }
@@ -23,13 +26,21 @@ type Runner struct {
 // Run runs a task. An error is never an input's fault, and leaves no data files.
 //
 // A bad input that cannot be rolled back spoils the attempt. That goes on, to
-// find the other bad inputs, and is then made again without them.
+// find the other bad inputs, and is then made again without them. So does an
+// input that shows its notation only after values that depend on it.
 func (r Runner) Run(ctx context.Context, t Task) (Result, error) {
 	outcomes := make([]Outcome, len(t.Inputs))
+	corrections := map[storage.Path]map[string]schema.Notation{}
+	config, err := column.NewConfig(t.Columns, t.Options)
+	if err != nil {
+		return Result{}, err
+	}
 	for {
-		a := newAttempt(ctx, r, t)
+		a := newAttempt(ctx, r, t, config)
+		a.corrections = corrections
 		result, err := a.run(outcomes)
 		a.sink.Abort(ctx)
+		a.bad.abort()
 		if err != nil || !a.spoiled {
 			return result, err
 		}
@@ -39,32 +50,32 @@ func (r Runner) Run(ctx context.Context, t Task) (Result, error) {
 
 type attempt struct {
 	Runner
-	ctx     context.Context
-	task    Task
-	reader  *format.Reader
-	builder *column.Builder
-	sink    *sink.Writer
-	source  source
-	open    func(Input) (io.ReadCloser, error)
+	ctx         context.Context
+	task        Task
+	reader      *format.Reader
+	builder     *column.Builder
+	sink        *sink.Writer
+	source      source
+	open        func(Input) (io.ReadCloser, error)
+	bad         badRecords
+	corrections map[storage.Path]map[string]schema.Notation
 
 	sinkErr      error
+	failedFast   bool
 	writing      bool // the reader is inside the sink
 	spoiled      bool
 	panicked     bool
 	files, bytes int64 // reported
 }
 
-func newAttempt(ctx context.Context, r Runner, t Task) *attempt {
+func newAttempt(ctx context.Context, r Runner, t Task, config column.Config) *attempt {
 	a := &attempt{
 		Runner: r, ctx: ctx, task: t,
 		reader: format.NewReader(t.Options, t.Positional),
 		sink:   sink.NewWriter(r.Table, t.Columns.Schema, t.Properties),
 	}
 	a.source.progress = func(n int64) { a.report(0, n) }
-	config := column.Config{
-		Layout: t.Columns, IngestedAt: t.IngestedAt, Zone: options.TimeZone.Get(t.Options),
-		Strings: !options.InferColumnTypes.Get(t.Options), MaxFields: options.MaxColumns.Get(t.Options),
-	}
+	config.IngestedAt, config.Divert = t.IngestedAt, a.divert()
 	if !t.Survey {
 		config.Write = a.write
 	}
@@ -120,22 +131,26 @@ func (a *attempt) run(outcomes []Outcome) (result Result, err error) {
 	}
 	result = Result{Outcomes: outcomes, Shape: a.builder.Shape(), Misfits: a.builder.Misfits(), Outgrown: a.builder.Outgrown()}
 	if !result.Outgrown {
-		result.Files, err = a.sink.Close()
+		if result.BadRecords, err = a.bad.commit(); err == nil {
+			result.Files, err = a.sink.Close()
+		}
 	}
 	return result, err
 }
 
 // input reads one input. Only its own content makes it Corrupt.
 func (a *attempt) input(in Input) (Outcome, error) {
-	if err := a.builder.Begin(storage.Text(a.Source.Location(string(in.Path))), in.Folders); err != nil {
+	a.failedFast = false
+	file := column.File{Location: storage.Text(a.Source.Location(string(in.Path))), Folders: in.Folders, Added: in.Added, Corrections: a.corrections[in.Path]}
+	if err := a.builder.Begin(file); err != nil {
 		return Outcome{}, err
 	}
-	var extent format.Extent
+	var report format.Report
 	var fault error
 	body, err := a.open(in)
 	if err == nil {
 		a.source.reset(a.ctx, a.Source, in, body)
-		extent, fault = a.decode(in)
+		report, fault = a.decode(in)
 		err = a.source.close(fault == nil)
 	}
 	if a.sinkErr != nil {
@@ -147,9 +162,15 @@ func (a *attempt) input(in Input) (Outcome, error) {
 		return outcome, err
 	case outcome.Status != Loaded:
 	case fault != nil && !errors.Is(fault, errEnough):
-		outcome = Outcome{Status: Corrupt, Reason: fault.Error()}
+		outcome = Outcome{Status: Corrupt, Reason: fault.Error(), Fatal: a.failedFast}
 	default:
-		return Outcome{Counts: a.builder.Counts(), Checksum: a.source.sum.value(), Extent: extent}, nil
+		outcome = Outcome{Counts: a.builder.Counts(), Checksum: a.source.sum.value(), Report: report}
+		if signs := a.builder.Signs(); in.Start > 0 || in.End > 0 {
+			outcome.Signs = slices.Clone(signs)
+		} else if c := column.Corrections(signs); c != nil && file.Corrections == nil && !a.task.Survey {
+			a.corrections[in.Path], a.spoiled = c, true
+		}
+		return outcome, nil
 	}
 	a.spoiled = a.spoiled || a.panicked || !a.builder.Rollback()
 	return outcome, nil
@@ -169,7 +190,7 @@ func OutcomeOf(err error) (Outcome, error) {
 	return Outcome{}, err
 }
 
-func (a *attempt) decode(in Input) (extent format.Extent, err error) {
+func (a *attempt) decode(in Input) (report format.Report, err error) {
 	defer func() {
 		if a.writing {
 			return // a panic in the sink is not the file's fault
@@ -198,8 +219,10 @@ func (l limited) Object(r *column.Record) error { return l.check(l.Builder.Objec
 
 func (l limited) Row(r *column.Record) error { return l.check(l.Builder.Row(r)) }
 
+func (l limited) Malformed(text []byte) error { return l.check(l.Builder.Malformed(text)) }
+
 func (l limited) check(err error) error {
-	if err == nil && l.Counts().Rows >= l.rows {
+	if counts := l.Counts(); err == nil && counts.Rows+counts.Dropped >= l.rows {
 		return errEnough
 	}
 	return err

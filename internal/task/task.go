@@ -24,7 +24,7 @@ type Task struct {
 	IngestedAt time.Time         `json:"ingestedAt"`
 	// Survey makes the task write nothing and only report the records' shape.
 	Survey bool `json:"survey,omitempty"`
-	// MaxRows, in a survey, reads only the start of each file.
+	// MaxRows reads only the start of each file.
 	MaxRows int64 `json:"maxRows,omitempty"`
 }
 
@@ -33,6 +33,8 @@ type Input struct {
 	Path    storage.Path    `json:"path"`
 	Version storage.Version `json:"version"`
 	Folders []schema.Folder `json:"folders,omitempty"`
+	// Added are the values of the columns that options add.
+	Added []schema.Folder `json:"added,omitempty"`
 	// Start and End are as in format.Input, and multiples of RangeUnit.
 	Start int64 `json:"start,omitempty"`
 	End   int64 `json:"end,omitempty"`
@@ -55,14 +57,20 @@ type Outcome struct {
 	Reason string `json:"reason,omitempty"`
 	column.Counts
 	// Checksum is of the input's bytes. Those of a file's ranges add up to the file's.
-	Checksum uint64        `json:"checksum,string"`
-	Extent   format.Extent `json:"extent"`
+	Checksum uint64 `json:"checksum,string"`
+	format.Report
+	// Signs are given for a range, which cannot judge them alone.
+	Signs []column.Sign `json:"signs,omitempty"`
+	// Fatal says that the input is Corrupt by a malformed record under FAILFAST.
+	Fatal bool `json:"fatal,omitempty"`
 }
 
 // Result is what a task did.
 type Result struct {
 	Outcomes []Outcome        `json:"outcomes"` // one for each input
 	Files    []delta.DataFile `json:"files,omitempty"`
+	// BadRecords is the path of the file of malformed records, if there is one.
+	BadRecords string `json:"badRecords,omitempty"`
 	// Shape is the evidence for the fields that the table lacks.
 	Shape   *schema.Shape   `json:"shape,omitempty"`
 	Misfits []column.Misfit `json:"misfits,omitempty"`

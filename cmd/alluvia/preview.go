@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/alluvia-dev/alluvia/internal/maintain"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/stream"
+)
+
+func previewCommand() *cobra.Command {
+	var f runFlags
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "preview SOURCE [TABLE]",
+		Short: "Show what run would load, and write nothing",
+		Long: `Show what run would make of SOURCE: the files and how each is written, the schema,
+the first rows, and what would be rescued. With TABLE, only files that it lacks
+are shown, under its schema. It takes run's options, and writes nothing.
+
+Of a large source it reads 20 files and 20,000 rows, and says that the result is
+provisional.
+
+Exit status:
+  0  done
+  1  failed, as run would
+  2  wrong usage`,
+		Example: `  alluvia preview landing/
+  alluvia preview landing/ tables/orders -o dateFormat=dd/MM/yyyy`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			return positional([]string{"SOURCE", "TABLE"}[:min(max(len(args), 1), 2)]...)(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if limit < 0 {
+				return options.Usagef("--rows %d: give 0 or more", limit)
+			}
+			return f.preview(cmd, args[0], append(args, "")[1], limit)
+		},
+	}
+	flags := f.addReading(cmd)
+	flags.IntVarP(&limit, "rows", "n", 10, "show `N` rows")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object")
+	return cmd
+}
+
+// previewReport is what preview --json prints.
+type previewReport struct {
+	stream.Preview
+	Columns []previewColumn   `json:"columns"`
+	Rows    []maintain.Object `json:"rows"`
+	Notes   []string          `json:"notes"`
+}
+
+type previewColumn struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	From string `json:"from,omitempty"` // its name in the files, if that is another
+}
+
+func (f runFlags) preview(cmd *cobra.Command, source, table string, limit int) error {
+	ctx, r := cmd.Context(), previewReport{Rows: []maintain.Object{}, Notes: []string{}}
+	c, err := f.config(cmd, source, table)
+	if err != nil {
+		return err
+	}
+	c.Note = func(line string) { r.Notes = append(r.Notes, line) }
+	s, err := stream.Open(c)
+	if err != nil {
+		return err
+	}
+	r.Preview, err = s.Preview(ctx)
+	if err = cmp.Or(err, s.Close()); err != nil {
+		return err
+	}
+	sample, err := maintain.Open(ctx, r.Table, nil)
+	if err != nil {
+		return err
+	}
+	if !f.json {
+		out := bufio.NewWriter(os.Stdout)
+		return errors.Join(printPreview(ctx, out, r, sample, limit, options.RescuedDataColumn.Get(c.Options)), out.Flush())
+	}
+	for _, field := range sample.Schema.Fields {
+		column := previewColumn{Name: field.Name, Type: field.Type.String()}
+		if field.Source != nil {
+			column.From = field.Source.Name
+		}
+		r.Columns = append(r.Columns, column)
+	}
+	err = sample.Rows(ctx, limit, func(row maintain.Object) error {
+		r.Rows = append(r.Rows, row)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return printJSON(os.Stdout, r)
+}
+
+func printPreview(ctx context.Context, out io.Writer, r previewReport, sample *maintain.Table, limit int, rescued string) error {
+	line := count(int64(r.FilesNew), "new file")
+	if !r.ListedAll {
+		line = "At least " + line
+	}
+	if r.FilesKnown > 0 {
+		line += ", and " + count(r.FilesKnown, "file") + " that the table knows"
+	}
+	say(out, "%s. Nothing was written.", line)
+	if r.Provisional {
+		say(out, "This is provisional: it comes from %s of %s. A run reads more, and may find other columns and types.",
+			count(r.Summary.RowsWritten, "row"), count(int64(len(r.Files)), "file"))
+	}
+	if len(r.Files)+len(r.PassedOver) > 0 {
+		say(out, "")
+		g := grid{out: out, right: map[int]bool{2: true, 3: true}}
+		g.add("PATH", "WOULD", "SIZE", "ROWS READ", "HOW OR WHY")
+		for _, f := range r.Files {
+			if f.LeftOut != "" {
+				f.Dialect += fmt.Sprintf("; leaves out %.60q", f.LeftOut)
+			}
+			g.add(f.Path, f.State, size(f.Size), humanize.Comma(f.Rows), cmp.Or(f.Reason, f.Dialect))
+		}
+		for _, f := range r.PassedOver {
+			g.add(f.Path, "pass over", size(f.Size), "", f.Reason)
+		}
+		g.flush()
+	}
+	if r.Summary.RowsWritten > 0 {
+		say(out, "")
+		if err := printHead(ctx, out, sample, limit); err != nil {
+			return err
+		}
+	}
+	var rest strings.Builder
+	printRows(&rest, r.Summary, rescued)
+	for _, note := range r.Notes {
+		say(&rest, "note: %s", note)
+	}
+	if rest.Len() == 0 {
+		return nil
+	}
+	_, err := io.WriteString(out, "\n"+rest.String())
+	return err
+}

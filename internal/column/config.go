@@ -1,0 +1,98 @@
+package column
+
+import (
+	"time"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// Layout gives a Builder's columns, and says which may still change.
+type Layout struct {
+	// Settled is the part of Schema that the table has. The other inferred types
+	// are a guess, which the values confirm or overturn.
+	Schema  schema.Type `json:"schema"`
+	Settled schema.Type `json:"settled"`
+	// Evolve makes fields that Schema lacks evidence. Otherwise they are rescued.
+	Evolve bool `json:"evolve,omitempty"`
+	// Frozen takes all of Schema as settled, and rescues whatever it lacks.
+	Frozen bool `json:"frozen,omitempty"`
+}
+
+// Config says what a Builder builds.
+type Config struct {
+	Layout
+	Spelling *Spelling
+	// Strings says that new fields will be strings, whatever is nested in them.
+	Strings bool
+	// CaseSensitive rescues a key that differs from its column's in letter case.
+	CaseSensitive bool
+	// IgnoreNew leaves out the fields that would be rescued for want of a column.
+	IgnoreNew bool
+	MaxFields int
+	// The names of the columns for rescued values and for malformed records' text.
+	Rescued, Corrupt string
+	IngestedAt       time.Time
+	// Write receives the rows. If it is nil, the Builder only gathers evidence.
+	Write func(*Batch) error
+	// Divert, if set, takes malformed records in the table's place.
+	Divert func(location string, text []byte) error
+}
+
+// NewConfig returns the Config that the options describe.
+func NewConfig(layout Layout, set options.Set) (Config, error) {
+	spelling, err := NewSpelling(set)
+	return Config{
+		Layout: layout, Spelling: spelling,
+		Strings: !options.InferColumnTypes.Get(set), CaseSensitive: options.ReaderCaseSensitive.Get(set),
+		IgnoreNew: options.SchemaEvolutionMode.Get(set) == options.NoEvolution && !options.RescuedDataColumn.In(set),
+		MaxFields: options.MaxColumns.Get(set), Rescued: options.RescuedDataColumn.Get(set), Corrupt: options.CorruptRecordColumn.Get(set),
+	}, err
+}
+
+// File is what a Builder knows of a file beside its records.
+type File struct {
+	Location string
+	// Folders and Added give values for each of its rows: those of key=value
+	// folders, and those of columns that Alluvia fills.
+	Folders, Added []schema.Folder
+	// Corrections are from an earlier reading of it.
+	Corrections map[string]schema.Notation
+}
+
+// Counts describe the rows of a file.
+type Counts struct {
+	Rows int64 `json:"rows"`
+	// Rescued rows have anything in _rescued_data.
+	Rescued int64 `json:"rescued"`
+	// Misfit rows are malformed or have a value that does not fit its column.
+	Misfit    int64 `json:"misfit"`
+	Malformed int64 `json:"malformed"`
+	// Ignored rows had a field that IgnoreNew left out.
+	Ignored int64 `json:"ignored"`
+	// Dropped counts the malformed records that were diverted.
+	Dropped int64 `json:"dropped"`
+	// LeftOut counts the lines that are no rows: empty ones, repeated headers, titles and footers.
+	LeftOut int64 `json:"leftOut"`
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Rows += other.Rows
+	c.Rescued += other.Rescued
+	c.Misfit += other.Misfit
+	c.Malformed += other.Malformed
+	c.Ignored += other.Ignored
+	c.Dropped += other.Dropped
+	c.LeftOut += other.LeftOut
+}
+
+// Misfit counts the values that did not fit one column.
+type Misfit struct {
+	Column  string `json:"column"`
+	Type    string `json:"type"`
+	Count   int64  `json:"count"`
+	Example string `json:"example"`
+	// Option would settle how to read the example, if that was the trouble.
+	Option string `json:"option,omitempty"`
+}

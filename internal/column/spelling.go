@@ -1,0 +1,223 @@
+package column
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// Spelling is what the options say about how values are written.
+type Spelling struct {
+	zone     *time.Location
+	patterns []pattern
+	// given is not left to evidence: a value in another notation is text.
+	given schema.Notation
+	// yearDayMonth is set where a pattern makes ISO's order the wrong one.
+	yearDayMonth bool
+	specials     map[string]float64
+}
+
+// NewSpelling fails for a pattern that cannot be used.
+func NewSpelling(set options.Set) (*Spelling, error) {
+	s := &Spelling{zone: options.TimeZone.Get(set), specials: map[string]float64{}}
+	for _, o := range []options.Option[string]{options.TimestampFormat, options.TimestampNTZFormat, options.DateFormat} {
+		if !o.In(set) {
+			continue
+		}
+		p, err := compilePattern(o.Get(set))
+		if err != nil {
+			return nil, fmt.Errorf("option %s=%q: %w", o.Name, o.Get(set), err)
+		}
+		s.patterns = append(s.patterns, p)
+		if order, yearFirst := p.order(); !yearFirst {
+			s.given |= order
+		} else if order == schema.DayFirst {
+			s.yearDayMonth = true
+		}
+	}
+	if s.given == schema.Orders {
+		s.given = 0
+	}
+	switch options.Locale.Get(set) {
+	case '.':
+		s.given |= schema.DecimalPoint | schema.Grouped
+	case ',':
+		s.given |= schema.DecimalComma | schema.Grouped
+	}
+	for o, value := range map[*options.Spec]float64{
+		options.NaNValue.Spec: math.NaN(), options.PositiveInf.Spec: math.Inf(1), options.NegativeInf.Spec: math.Inf(-1),
+	} {
+		if o.In(set) {
+			s.specials[set[o.Name]] = value
+		}
+	}
+	return s, nil
+}
+
+const (
+	clock    = `H:mm[:ss[.S][,S]][[ ]a][[ ]X]`
+	anyClock = `[[,] ` + clock + `]['T'` + clock + `][:` + clock + `]`
+	ordinal  = `['st']['nd']['rd']['th']`
+)
+
+// The spellings that need no option. A year has four digits in all of them.
+var (
+	eitherOrder = mustCompile(anyClock, `d/M/yyyy`, `d.M.yyyy`, `dd-MM-yyyy`)
+	yearFirst   = mustCompile(anyClock, `yyyy-MM-dd`, `yyyy/M/d`, `yyyy.MM.dd`)
+	monthNamed  = append(mustCompile(anyClock, `[E[,] ]d[.]`+ordinal+` MMM[.][,] yyyy`, `[E[,] ]MMM[.] d`+ordinal+`[,] yyyy`, `d-MMM-yyyy`, `d/MMM/yyyy`, `yyyy-MMM-dd`),
+		mustCompile(``, `E MMM [ ]d HH:mm:ss[ X] yyyy`)...)
+	// compact is as likely a number, so it takes a column that was declared for it.
+	compact = mustCompile(`[['T'][_][-]HH[mm[ss]][X]]`, `yyyyMMdd`)
+)
+
+func mustCompile(ending string, texts ...string) (all []pattern) {
+	for _, text := range texts {
+		p, _, err := compilePart(text + ending)
+		if err != nil {
+			panic(err)
+		}
+		all = append(all, p)
+	}
+	return all
+}
+
+// readTime reports whether text is a date or a time by one of the patterns.
+func (s *scalar) readTime(patterns []pattern, text []byte) bool {
+	for _, p := range patterns {
+		if p.match(text, &s.civil) && s.takeCivil() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scalar) takeCivil() bool {
+	s.buffer = s.civil.appendISO(s.buffer[:0])
+	zone := s.civil.zone
+	if zone == nil {
+		zone = s.zone
+	}
+	class := s.moment.parse(s.buffer, zone)
+	if s.civil.zone != nil {
+		class &^= schema.IsZoneless
+	}
+	if class != 0 {
+		s.class = class
+	}
+	return class != 0
+}
+
+// readEitherOrder reads a date whose day and month are numbers before the year.
+func (s *scalar) readEitherOrder(text []byte, prefer schema.Notation) bool {
+	for _, p := range eitherOrder {
+		c := &s.civil
+		if !p.match(text, c) {
+			continue
+		}
+		var shown schema.Notation
+		switch given := s.given & schema.Orders; {
+		case given != 0:
+			shown = given
+		case c.day > 12:
+			shown = schema.DayFirst
+		case c.month > 12:
+			shown = schema.MonthFirst
+		}
+		order := shown
+		if shown == 0 {
+			order = prefer.Resolve(schema.DoubtOrder)
+		}
+		if order == schema.MonthFirst {
+			c.day, c.month = c.month, c.day
+		}
+		if !s.takeCivil() {
+			return false
+		}
+		if s.shown = shown; shown == 0 && c.day != c.month {
+			s.doubt, s.unread = schema.DoubtOrder, order == 0
+		}
+		return true
+	}
+	return false
+}
+
+// readMarked reads a number that has a decimal comma or groups of thousands, or may have.
+func (s *scalar) readMarked(text []byte, prefer schema.Notation) bool {
+	pointGap, byPoint := s.ungroup(text, '.')
+	commaGap, byComma := s.ungroup(text, ',')
+	mark, doubt := schema.DecimalPoint, schema.Doubt(0)
+	switch given := s.given & schema.Marks; {
+	case given != 0:
+		mark = given
+	case !byPoint:
+		mark = schema.DecimalComma
+	case !byComma:
+	case commaGap == ".":
+		doubt = schema.DoubtPoint
+	case pointGap == ",":
+		doubt = schema.DoubtComma
+	case pointGap == " ":
+		doubt = schema.DoubtSpaces
+	}
+	if doubt != 0 {
+		mark = prefer.Resolve(doubt)
+	}
+	char := byte('.')
+	if mark == schema.DecimalComma {
+		char = ','
+	}
+	gap, ok := s.ungroup(text, char)
+	if !ok || !s.number.parse(s.buffer) || !s.number.plain {
+		return false
+	}
+	s.class, s.numeric, s.doubt, s.unread = s.number.class(), true, doubt, mark == 0
+	if doubt == 0 && (byPoint != byComma || s.given&schema.Marks != 0) {
+		if s.shown = mark; gap != "" {
+			s.shown |= schema.Grouped
+		}
+	}
+	return true
+}
+
+// gaps are what may stand between thousands.
+var gaps = []string{".", ",", " ", "'", "\u2019", "\u00a0", "\u202f"}
+
+// ungroup writes a number that has the given decimal mark into s.buffer, in the
+// plain form. It returns what stands between its thousands.
+func (s *scalar) ungroup(text []byte, mark byte) (gap string, ok bool) {
+	rest, negative := bytes.CutPrefix(text, []byte("-"))
+	if s.buffer = s.buffer[:0]; negative {
+		s.buffer = append(s.buffer, '-')
+	}
+	digits := func() (n, value int) {
+		for ; n < len(rest) && rest[n]-'0' <= 9; n++ {
+			value = min(value*10+int(rest[n]-'0'), 1000)
+		}
+		s.buffer, rest = append(s.buffer, rest[:n]...), rest[n:]
+		return n, value
+	}
+	first, most := digits()
+	for _, g := range gaps {
+		if g[0] != mark && first >= 1 && first <= 3 && most > 0 && bytes.HasPrefix(rest, []byte(g)) {
+			gap = g
+		}
+	}
+	groups := 1
+	for ; gap != "" && bytes.HasPrefix(rest, []byte(gap)); groups++ {
+		rest = rest[len(gap):]
+		n, value := digits()
+		if most = max(most, value); n != 3 {
+			return gap, false
+		}
+	}
+	if len(rest) == 0 {
+		address := gap == "." && groups == 4 && most <= 255
+		return gap, first > 0 && !address
+	}
+	s.buffer = append(append(s.buffer, '.'), rest[1:]...)
+	return gap, first > 0 && rest[0] == mark && len(bytes.Trim(rest[1:], "0123456789eE+-")) == 0
+}

@@ -1,0 +1,179 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// This file finds the lines above and below a table that cannot be rows of it.
+
+// maxFooter is the most bytes of a footer, and of the text that is kept of a file's margins.
+const maxFooter = 4 << 10
+
+// line is a scanned row, for looking ahead.
+type line struct {
+	start, next int
+	cells       []string
+	filled      int  // cells that are not empty
+	spaced      bool // it has a space in it, as a sentence does
+	afterGap    bool // an empty row is before it
+}
+
+// lines returns up to count rows from pos that are not empty, and whether they
+// reach the end of the file. A row that the scanner refuses is one cell.
+func (c *csvReader) lines(sep []byte, pos, count int) (all []line, toEnd bool) {
+	w, scanner, gap := &c.window, c.scanner, false
+	scanner.sep = sep
+	for pos < len(w.text) && len(all) < count {
+		end, next := scanner.scan(w.text, pos, w.eof)
+		l := line{start: pos, next: next, cells: c.fields(), afterGap: gap}
+		if length, whole, ok := w.lineEnd(w.text[pos:]); ok && (end == broken || c.isComment(pos)) {
+			l.next, l.cells = pos+whole, []string{string(w.text[pos : pos+length])}
+		} else if end < 0 {
+			return all, false
+		}
+		l.spaced = bytes.Contains(bytes.TrimSpace(w.text[pos:l.next]), []byte(" "))
+		for _, cell := range l.cells {
+			l.filled += min(len(cell), 1)
+		}
+		if gap = l.filled == 0; !gap && !c.isComment(pos) {
+			all = append(all, l)
+		}
+		pos = l.next
+	}
+	return all, pos == len(w.text) && w.eof
+}
+
+// tableWidth returns the number of cells, above one, that most lines have, and how many have it.
+func tableWidth(lines []line) (width, count int) {
+	counts := map[int]int{}
+	for _, l := range lines {
+		if n := len(l.cells); n > 1 {
+			if counts[n]++; counts[n] > count {
+				width, count = n, counts[n]
+			}
+		}
+	}
+	return width, count
+}
+
+// heads tells how a line stands to the next: whether that has as many cells, and
+// what the line plainly is.
+func heads(lines []line, i int) (matched, isData, isNames bool) {
+	var below []string
+	if i+1 < len(lines) {
+		below = lines[i+1].cells
+	}
+	isData, isNames = compareRows(lines[i].cells, below)
+	return len(below) == len(lines[i].cells), isData, isNames
+}
+
+// findHeader returns which of a file's first lines is its header: 0 unless there
+// is a title. If it is not sure, the lines above might be a header and rows.
+func findHeader(lines []line) (at int, sure bool) {
+	if len(lines) < 2 {
+		return 0, true
+	}
+	top := lines[0]
+	topMatched, _, topNames := heads(lines, 0)
+	sentence := top.spaced && top.filled <= 3
+	if topMatched && topNames && top.filled >= len(top.cells)-1 && !slices.ContainsFunc(lines, func(l line) bool { return l.afterGap && l.filled > top.filled }) {
+		return 0, true
+	}
+	// Lines of another shape, an empty one, and then a header.
+	for i, l := range lines {
+		if i == 0 || !l.afterGap || l.filled < 2 {
+			continue
+		}
+		matched, isData, isNames := heads(lines, i)
+		alike := func(above line) bool { return len(above.cells) == len(l.cells) && above.filled >= l.filled }
+		if matched && (isNames || i == 1 && sentence && !isData) && !alike(top) && (len(top.cells) != len(l.cells) && top.filled > 1 || !slices.ContainsFunc(lines[:i], alike)) {
+			return i, !slices.ContainsFunc(lines[:i], alike) && (i == 1 || top.filled == 1 || !topMatched || !topNames)
+		}
+	}
+	at = slices.IndexFunc(lines, func(l line) bool { return l.filled > 1 })
+	if at == 0 { // a title with a separator in it, or a header of two rows
+		matched, _, isNames := heads(lines, 1)
+		if !matched || !isNames || topNames && topMatched || top.filled >= lines[1].filled {
+			return 0, true
+		} else if topMatched {
+			return 0, top.filled > len(top.cells)-2
+		} else if sentence {
+			return 1, true
+		}
+	}
+	// Lines of one cell, which may as well be a table of one column.
+	_, count := tableWidth(lines[max(at, 0):])
+	if at <= 0 || 2*count <= len(lines)-at || slices.ContainsFunc(lines[1:at], func(l line) bool { return column.Classify(l.cells[0])&^schema.IsText != 0 }) {
+		return 0, true
+	}
+	header := lines[at]
+	matched, isData, isNames := heads(lines, at)
+	padded := len(top.cells) > 1
+	if !matched && !padded && !header.afterGap && !isNames {
+		return 0, true
+	}
+	return at, !isData && (isNames || padded || header.afterGap || sentence && len(header.cells) > 2)
+}
+
+// skipTitle moves past a title. In doubt it refuses the file, unless an option
+// leaves no doubt that the first row is the header.
+func (c *csvReader) skipTitle(b Builder, settled bool) error {
+	w := &c.window
+	lines, _ := c.lines(c.scanner.sep, w.pos, evidenceRows)
+	at, sure := findHeader(lines)
+	switch {
+	case sure && at > 0:
+		c.leaveOut(b, lines[:at])
+		w.pos = lines[at].start
+	case !sure && !settled:
+		return w.errorf(w.pos, "the first row, %.60q, may be a title or a header: set -o skipRows=N to leave out N lines, or sep if the file has one column", strings.Join(lines[0].cells, string(c.scanner.sep)))
+	}
+	return nil
+}
+
+func (c *csvReader) leaveOut(b Builder, lines []line) {
+	for _, l := range lines {
+		b.LeaveOut()
+		c.margins = append(append(c.margins, bytes.TrimRight(c.window.text[l.start:l.next], "\r\n")...), '\n')
+	}
+}
+
+var (
+	total = regexp.MustCompile(`(?i)^((grand |sub)?totals?|totale|totaal|sum|summe|gesamt(summe)?)\b`)
+	prose = regexp.MustCompile(`^[^\d]*$|\S \S`)
+)
+
+// skipFooter moves to the end of the file if no line from here on can be a row,
+// not even one that was cut short.
+func (c *csvReader) skipFooter(b Builder) (bool, error) {
+	w := &c.window
+	lines, toEnd := c.lines(c.scanner.sep, w.pos, evidenceRows)
+	if !toEnd || len(lines) == 0 {
+		return false, nil
+	}
+	if c.ranged && c.good == 0 {
+		return false, errors.New("a footer depends on the rows before this range")
+	}
+	gap := c.afterGap
+	for _, l := range lines {
+		first := l.cells[0]
+		// Words cannot start a row whose first column has numbers or dates.
+		misplaced := c.keyed && c.lastKeyed && first != "" && column.Classify(first) == schema.IsText && prose.MatchString(first)
+		switch gap = gap || l.afterGap; {
+		case misplaced && (len(l.cells) < c.least || total.MatchString(first) || l.filled == 1 && (gap || strings.Contains(first, " "))):
+		case gap && len(l.cells) == 1 && column.Classify(first) == schema.IsText:
+		default:
+			return false, nil
+		}
+	}
+	c.leaveOut(b, lines)
+	w.pos = len(w.text)
+	return true, nil
+}
