@@ -271,6 +271,13 @@ func (s *simulation) run() error {
 	}
 	summary, err := s.tryWith(s.before("create", "_delta_log", s.mem.Land), append(settings, "listOnStart=true")...)
 	s.mem.Land()
+	if err == nil && !summary.NeedsLook() && slices.Equal(cleaning, moving) && len(s.list("in/done")) < s.last/2 {
+		// A dead writer's intention that lands during a run is the next run's to carry out.
+		summary, err = s.try(append(settings, "listOnStart=true")...)
+		if summary.FilesLoaded > 0 {
+			return fmt.Errorf("only a second run loaded %d files", summary.FilesLoaded)
+		}
+	}
 	if moved := len(s.list("in/done")); summary.NeedsLook() || slices.Equal(cleaning, moving) && moved != s.last/2 {
 		err = errors.Join(err, fmt.Errorf("%d files were moved: %+v", moved, summary))
 	}
