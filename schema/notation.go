@@ -64,7 +64,7 @@ func (n Notation) Resolve(d Doubt) Notation {
 		return order
 	case d == DoubtOrder, mark == Marks:
 		return 0
-	case n&Grouped != 0, d == DoubtPoint && mark == DecimalPoint, d == DoubtComma && mark == DecimalComma:
+	case n&Grouped != 0, d == DoubtPoint && mark == DecimalPoint, d != DoubtPoint && mark == DecimalComma:
 		return mark
 	}
 	return 0
@@ -86,7 +86,7 @@ func (s *Shape) notation() (n Notation, settled bool) {
 		n = order
 	}
 	switch {
-	case mark == DecimalComma && numbers&^DoubtComma != 0, mark == DecimalPoint && numbers&^DoubtPoint != 0:
+	case mark == DecimalComma && numbers&DoubtPoint != 0, mark == DecimalPoint && numbers&^DoubtPoint != 0:
 		n |= mark | Grouped
 	case mark == DecimalComma, mark == DecimalPoint && s.Shown&Grouped != 0:
 		n |= mark | s.Shown&Grouped

@@ -6,7 +6,7 @@ import "github.com/alluvia-dev/alluvia/schema"
 func (b *Builder) read(n *node, kind Kind, text []byte) {
 	s := &b.scalar
 	if s.read(n, kind, text); s.shown&^n.shown != 0 || s.doubt&^n.doubts != 0 {
-		b.sign(n)
+		b.sign(n, s.shown, s.doubt)
 	}
 	if !n.open {
 		return

@@ -59,7 +59,7 @@ func NewSpelling(set options.Set) (*Spelling, error) {
 }
 
 const (
-	clock    = `H:mm[:ss[.S][,S]][[ ]a][[ ]X]`
+	clock    = `H:mm[:ss[.S][,S][X]][[ ]a][ X]` // so 10:00-11:00 has no offset
 	anyClock = `[[,] ` + clock + `]['T'` + clock + `][:` + clock + `]`
 	ordinal  = `['st']['nd']['rd']['th']`
 )
@@ -130,6 +130,12 @@ func (s *scalar) readEitherOrder(text []byte, prefer schema.Notation) bool {
 		order := shown
 		if shown == 0 {
 			order = prefer.Resolve(schema.DoubtOrder)
+		}
+		// With dots the month is not first unless a pattern says so: 1.13.2024 is a version.
+		if order == schema.MonthFirst && s.given&schema.Orders == 0 && bytes.Contains(text[:3], []byte(".")) {
+			if order = 0; shown != 0 {
+				return false
+			}
 		}
 		if order == schema.MonthFirst {
 			c.day, c.month = c.month, c.day

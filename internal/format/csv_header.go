@@ -58,7 +58,7 @@ func (c *csvReader) readHeader(name string, b Builder) error {
 		if len(keys) == 0 {
 			keys = schema.HeaderKeys(make([]string, len(names)))
 		}
-		c.width, c.least, c.keyed = len(keys), len(keys), column.Classify(names[0])&^schema.IsText != 0
+		c.width, c.least, c.keyed = len(keys), len(keys), isValue(names[0])
 		_, err := b.Header(keys)
 		return err
 	}
@@ -66,7 +66,7 @@ func (c *csvReader) readHeader(name string, b Builder) error {
 	if lines, _ := c.lines(c.scanner.sep, next, 1); len(lines) > 0 {
 		second = lines[0].cells
 	}
-	c.keyed = len(second) > 0 && column.Classify(second[0])&^schema.IsText != 0
+	c.keyed = len(second) > 0 && isValue(second[0])
 	foreign, err := b.Header(schema.HeaderKeys(names))
 	if err == nil {
 		err = c.checkHeader(name, names, second, len(sep) > 0, foreign)
@@ -94,6 +94,7 @@ func (c *csvReader) findDialect(sep []byte, headless bool, b Builder) error {
 		s.trimLeft = bytes.Count(first, slices.Concat(s.sep, []byte(" "))) == n
 		s.trimRight = s.trimRight || bytes.Count(first, slices.Concat([]byte(" "), s.sep, []byte(" "))) == n
 	}
+	c.commas = string(s.sep) == ","
 	if c.dialect = "CSV, separator " + strconv.Quote(string(s.sep)); headless {
 		c.dialect += ", no header"
 	}
@@ -137,8 +138,8 @@ func (c *csvReader) fields() []string {
 	return fields
 }
 
-// findSeparator picks one that gives names above values, then the one under which
-// most lines have one width, and then the one that gives most fields.
+// findSeparator picks one under which most lines have one width, then the one
+// that gives names above values, and then the one that gives most fields.
 func (c *csvReader) findSeparator() []byte {
 	w := &c.window
 	best, bestScore, bestWidth := separators[0], 0, 0
@@ -148,10 +149,11 @@ func (c *csvReader) findSeparator() []byte {
 		}
 		lines, _ := c.lines(sep, w.pos, evidenceRows)
 		width, score := tableWidth(lines)
+		score *= 2
 		for i, l := range lines {
 			if matched, _, isNames := heads(lines, i); matched && l.filled > 1 {
 				if isNames {
-					score += evidenceRows
+					score++
 				}
 				break
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -22,6 +23,7 @@ type line struct {
 	cells       []string
 	filled      int  // cells that are not empty
 	spaced      bool // it has a space in it, as a sentence does
+	clauses     bool // and one after a separator
 	afterGap    bool // an empty row is before it
 }
 
@@ -39,6 +41,7 @@ func (c *csvReader) lines(sep []byte, pos, count int) (all []line, toEnd bool) {
 			return all, false
 		}
 		l.spaced = bytes.Contains(bytes.TrimSpace(w.text[pos:l.next]), []byte(" "))
+		l.clauses = bytes.Contains(w.text[pos:l.next], slices.Concat(sep, []byte(" ")))
 		for _, cell := range l.cells {
 			l.filled += min(len(cell), 1)
 		}
@@ -80,60 +83,91 @@ func findHeader(lines []line) (at int, sure bool) {
 	if len(lines) < 2 {
 		return 0, true
 	}
+	if at, sure = afterPreamble(lines); at > 0 {
+		return at, sure
+	}
 	top := lines[0]
 	topMatched, _, topNames := heads(lines, 0)
-	sentence := top.spaced && top.filled <= 3
-	if topMatched && topNames && top.filled >= len(top.cells)-1 && !slices.ContainsFunc(lines, func(l line) bool { return l.afterGap && l.filled > top.filled }) {
+	if topMatched && topNames && top.filled >= len(top.cells)-1 {
 		return 0, true
 	}
-	// Lines of another shape, an empty one, and then a header.
+	if top.filled == 1 {
+		return afterTitle(lines)
+	}
+	switch matched, _, isNames := heads(lines, 1); {
+	case !matched || !isNames || top.filled >= lines[1].filled:
+	case topMatched: // it may be a header of two rows
+		return 0, top.filled > len(top.cells)-2
+	case top.clauses && !lines[1].clauses:
+		return 1, true
+	}
+	return 0, true
+}
+
+// afterPreamble finds a header after an empty line, under lines of another shape.
+func afterPreamble(lines []line) (at int, sure bool) {
+	top := lines[0]
+	topMatched, _, topNames := heads(lines, 0)
 	for i, l := range lines {
 		if i == 0 || !l.afterGap || l.filled < 2 {
 			continue
 		}
 		matched, isData, isNames := heads(lines, i)
 		alike := func(above line) bool { return len(above.cells) == len(l.cells) && above.filled >= l.filled }
-		if matched && (isNames || i == 1 && sentence && !isData) && !alike(top) && (len(top.cells) != len(l.cells) && top.filled > 1 || !slices.ContainsFunc(lines[:i], alike)) {
-			return i, !slices.ContainsFunc(lines[:i], alike) && (i == 1 || top.filled == 1 || !topMatched || !topNames)
+		switch {
+		case !matched, !isNames && (i > 1 || !top.spaced || isData), alike(top):
+		case topNames && topMatched && top.filled >= l.filled: // a table, and a smaller one after it
+		case slices.ContainsFunc(lines[:i], alike):
+			if len(top.cells) != len(l.cells) && top.filled > 1 {
+				return i, false
+			}
+		case top.filled == 1:
+			return i, i == 1 || top.spaced || len(top.cells) > 1
+		default: // "Account;123" is no header, and "name,city" may be one
+			return i, i == 1 || !topMatched || strings.HasSuffix(top.cells[0], ":") || slices.ContainsFunc(top.cells, isValue)
 		}
 	}
-	at = slices.IndexFunc(lines, func(l line) bool { return l.filled > 1 })
-	if at == 0 { // a title with a separator in it, or a header of two rows
-		matched, _, isNames := heads(lines, 1)
-		if !matched || !isNames || topNames && topMatched || top.filled >= lines[1].filled {
-			return 0, true
-		} else if topMatched {
-			return 0, top.filled > len(top.cells)-2
-		} else if sentence {
-			return 1, true
-		}
-	}
-	// Lines of one cell, which may as well be a table of one column.
-	_, count := tableWidth(lines[max(at, 0):])
-	if at <= 0 || 2*count <= len(lines)-at || slices.ContainsFunc(lines[1:at], func(l line) bool { return column.Classify(l.cells[0])&^schema.IsText != 0 }) {
-		return 0, true
-	}
-	header := lines[at]
-	matched, isData, isNames := heads(lines, at)
-	padded := len(top.cells) > 1
-	if !matched && !padded && !header.afterGap && !isNames {
-		return 0, true
-	}
-	return at, !isData && (isNames || padded || header.afterGap || sentence && len(header.cells) > 2)
+	return 0, true
 }
+
+// afterTitle finds a header under lines of one cell, which may as well be a table of one column.
+func afterTitle(lines []line) (at int, sure bool) {
+	top := lines[0]
+	at = slices.IndexFunc(lines, func(l line) bool { return l.filled > 1 })
+	_, count := tableWidth(lines[max(at, 0):])
+	if at < 0 || 2*count <= len(lines)-at || slices.ContainsFunc(lines[1:at], func(l line) bool { return isValue(l.cells[0]) }) {
+		return 0, true
+	}
+	header, padded := lines[at], len(top.cells) > 1
+	matched, isData, isNames := heads(lines, at)
+	if !matched && !padded && !header.afterGap && !isNames || isData && len(top.cells) == 2 {
+		return 0, true
+	}
+	prose := top.spaced && top.cells[0] != "" && (padded || len(header.cells) > 2 && !header.spaced)
+	return at, !isData && (isNames || header.afterGap || prose)
+}
+
+// isValue reports whether a cell is a number, a date or a boolean.
+func isValue(cell string) bool { return column.Classify(cell)&^schema.IsText != 0 }
 
 // skipTitle moves past a title. In doubt it refuses the file, unless an option
 // leaves no doubt that the first row is the header.
 func (c *csvReader) skipTitle(b Builder, settled bool) error {
 	w := &c.window
 	lines, _ := c.lines(c.scanner.sep, w.pos, evidenceRows)
+	if len(lines) == 0 {
+		return nil
+	}
 	at, sure := findHeader(lines)
+	if _, _, isNames := heads(lines, at); at > 0 && !isNames && options.Header.In(c.options) {
+		return nil
+	}
 	switch {
 	case sure && at > 0:
 		c.leaveOut(b, lines[:at])
 		w.pos = lines[at].start
 	case !sure && !settled:
-		return w.errorf(w.pos, "the first row, %.60q, may be a title or a header: set -o skipRows=N to leave out N lines, or sep if the file has one column", strings.Join(lines[0].cells, string(c.scanner.sep)))
+		return w.errorf(w.pos, "the first row, %.60q, may be a title or a header: set -o skipRows=N to leave out N lines (0 for none), or sep if the file has one column", strings.Join(lines[0].cells, string(c.scanner.sep)))
 	}
 	return nil
 }
@@ -146,8 +180,9 @@ func (c *csvReader) leaveOut(b Builder, lines []line) {
 }
 
 var (
-	total = regexp.MustCompile(`(?i)^((grand |sub)?totals?|totale|totaal|sum|summe|gesamt(summe)?)\b`)
-	prose = regexp.MustCompile(`^[^\d]*$|\S \S`)
+	// closing matches what footers say. With no empty line above, other words may be a broken row.
+	closing = regexp.MustCompile(`(?i)^\W*((grand |sub)?totals?|totale|totaal|sum|summe|gesamt(summe)?|ende?|eof|trailer|page|source|notes?|copyright|(report )?(generated|exported|created|printed))\b|\b(rows?|records?|lines)\b.*\d|\d.*\b(rows?|records?|lines)\b`)
+	prose   = regexp.MustCompile(`^[^\d]*$|\S \S`)
 )
 
 // skipFooter moves to the end of the file if no line from here on can be a row,
@@ -167,7 +202,7 @@ func (c *csvReader) skipFooter(b Builder) (bool, error) {
 		// Words cannot start a row whose first column has numbers or dates.
 		misplaced := c.keyed && c.lastKeyed && first != "" && column.Classify(first) == schema.IsText && prose.MatchString(first)
 		switch gap = gap || l.afterGap; {
-		case misplaced && (len(l.cells) < c.least || total.MatchString(first) || l.filled == 1 && (gap || strings.Contains(first, " "))):
+		case misplaced && (closing.MatchString(first) || gap && (len(l.cells) < c.least || l.filled == 1)):
 		case gap && len(l.cells) == 1 && column.Classify(first) == schema.IsText:
 		default:
 			return false, nil

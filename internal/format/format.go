@@ -57,6 +57,8 @@ type Report struct {
 	Extent
 	// Dialect describes how the file is written.
 	Dialect string `json:"dialect,omitempty"`
+	// Commas says that they separate its fields.
+	Commas bool `json:"commas,omitempty"`
 	// Margins is the text of its title and footer.
 	Margins string `json:"margins,omitempty"`
 }
@@ -70,6 +72,7 @@ type Reader struct {
 	record  column.Record
 	// Of the file being read.
 	dialect string
+	commas  bool
 	margins []byte
 }
 
@@ -95,7 +98,7 @@ func (r *Reader) Read(in Input, b Builder) (Report, error) {
 		err = r.window.errorf(r.window.pos, "%w", err)
 	}
 	margins := bytes.ToValidUTF8(bytes.TrimSpace(r.margins[:min(len(r.margins), maxFooter)]), nil)
-	return Report{extent, r.dialect + r.text.found, string(margins)}, err
+	return Report{extent, r.dialect + r.text.found, r.commas, string(margins)}, err
 }
 
 // open points the window at the start of a file's text.

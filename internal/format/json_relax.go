@@ -14,11 +14,13 @@ import (
 type relaxer struct {
 	singleQuotes, nonNumeric, comments, bareKeys, zeros, controls, anyEscape bool
 
-	strict []byte
+	maxDepth int
+	strict   []byte
 }
 
 func newRelaxer(set options.Set) relaxer {
 	return relaxer{
+		maxDepth:     options.MaxNestingDepth.Get(set),
 		singleQuotes: options.AllowSingleQuotes.Get(set), nonNumeric: options.AllowNonNumeric.Get(set), comments: options.AllowComments.Get(set),
 		bareKeys: options.AllowUnquotedNames.Get(set), zeros: options.AllowLeadingZeros.Get(set),
 		controls: options.AllowControlChars.Get(set), anyEscape: options.AllowAnyEscape.Get(set),
@@ -35,7 +37,7 @@ func (r *relaxer) rewrite(text []byte, i int) int {
 		}
 		c := text[i]
 		closes, separates := c == '}' || c == ']', c == ',' || c == ':'
-		if afterValue != (closes || separates) && (afterValue || separates || depth == 0) {
+		if afterValue != (closes || separates) && (afterValue || separates || depth == 0) || depth > r.maxDepth {
 			return broken
 		}
 		switch afterValue = true; {

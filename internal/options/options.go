@@ -250,6 +250,16 @@ func (s Set) Reading() Set {
 	return out
 }
 
+// Idle returns the names of the options in s that only another format heeds.
+func (s Set) Idle(format string) (names []string) {
+	for _, o := range specs {
+		if o.In(s) && (o.section == csv || o.section == jsonText) && !strings.EqualFold(o.section, format) {
+			names = append(names, o.Name)
+		}
+	}
+	return names
+}
+
 // Changes describes each option whose value in s differs from that in old.
 func (s Set) Changes(old Set) []string {
 	var out []string

@@ -89,6 +89,9 @@ func (b *builder) setUp(memory ledger.Memory, ingestedAt time.Time) {
 	given, mode := options.Schema.In(b.Options), options.SchemaEvolutionMode.Get(b.Options)
 	evolves := mode == options.AddNewColumns || mode == options.FailOnNewColumns || !given && (mode == "" || table.Schema.Blank())
 	b.folderKeys, b.loaded = memory.FolderKeys, ingestedAt.In(options.TimeZone.Get(b.Options))
+	if idle := b.Options.Idle(memory.Format); len(idle) > 0 {
+		b.noteOnce("no effect on %s files: %s", memory.Format, list(idle))
+	}
 	b.template = task.Task{
 		Options: b.Options.With(options.Format.Spec, memory.Format), Properties: table.Metadata.Configuration, IngestedAt: ingestedAt,
 		Columns: column.Layout{Settled: table.Schema, Evolve: evolves}, MaxRows: b.maxRows,

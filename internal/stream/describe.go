@@ -16,10 +16,16 @@ func (p *pass) describe(out *output) {
 	}
 	had := out.before.Paths()
 	var renamed, zoneless, valueless, keyed []string
+	noted := map[schema.Notation][]string{}
 	doubtful := map[string][]string{} // by the option that would settle them
 	out.schema.Walk(func(path string, f schema.Field) {
 		if f.Source != nil && !had[path] {
 			renamed = append(renamed, schema.Quote(f.Source.Name)+" is "+path)
+		}
+		for _, n := range []schema.Notation{schema.DayFirst, schema.MonthFirst, schema.DecimalComma, schema.Grouped} {
+			if f.Notation&n != 0 && !had[path] {
+				noted[n] = append(noted[n], path)
+			}
 		}
 	})
 	out.shape.Visit(out.schema, func(path string, m *schema.Member, f *schema.Field) {
@@ -49,6 +55,10 @@ func (p *pass) describe(out *output) {
 	}{
 		{"names that Delta does not allow, or that were taken: %s", renamed},
 		{"times with no zone are read as " + options.TimeZone.Get(p.Options).String() + " in %s (-o timeZone sets that)", zoneless},
+		{"dates are read day first in %s", noted[schema.DayFirst]},
+		{"dates are read month first in %s", noted[schema.MonthFirst]},
+		{"numbers are read with a decimal comma in %s", noted[schema.DecimalComma]},
+		{"numbers are read with thousands separators in %s", noted[schema.Grouped]},
 		{"no value yet, and so no column yet: %s (a schema hint adds one now)", valueless},
 		{"kept as JSON text, since the keys are data: %s (the hint MAP<STRING,STRING> gives a new table a map)", keyed},
 		{"kept as text, since the values leave the order of day and month open: %s (-o dateFormat=dd/MM/yyyy or MM/dd/yyyy settles it for a new table)", doubtful[options.DateFormat.Name]},

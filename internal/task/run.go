@@ -165,7 +165,7 @@ func (a *attempt) input(in Input) (Outcome, error) {
 		outcome = Outcome{Status: Corrupt, Reason: fault.Error(), Fatal: a.failedFast}
 	default:
 		outcome = Outcome{Counts: a.builder.Counts(), Checksum: a.source.sum.value(), Report: report}
-		if signs := a.builder.Signs(); in.Start > 0 || in.End > 0 {
+		if signs := a.builder.Signs(report.Commas); in.Start > 0 || in.End > 0 {
 			outcome.Signs = slices.Clone(signs)
 		} else if c := column.Corrections(signs); c != nil && file.Corrections == nil && !a.task.Survey {
 			a.corrections[in.Path], a.spoiled = c, true
