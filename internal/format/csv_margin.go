@@ -202,7 +202,7 @@ func (c *csvReader) skipFooter(b Builder) (bool, error) {
 		// Words cannot start a row whose first column has numbers or dates.
 		misplaced := c.keyed && c.lastKeyed && first != "" && column.Classify(first) == schema.IsText && prose.MatchString(first)
 		switch gap = gap || l.afterGap; {
-		case misplaced && (closing.MatchString(first) || gap && (len(l.cells) < c.least || l.filled == 1)):
+		case misplaced && (closing.MatchString(first) || gap && (len(l.cells) < c.least || l.filled == 1 && c.least > 2)):
 		case gap && len(l.cells) == 1 && column.Classify(first) == schema.IsText:
 		default:
 			return false, nil

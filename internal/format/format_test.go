@@ -110,7 +110,7 @@ func FuzzCSV(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		text := "h1,h2\n" + body
+		text := "h1,h2\n" + body + "\n1,2\n" // with a last row, nothing is a footer
 		got, err := read(strings.NewReader(text), "format=csv", "sep=,", "header=true", "skipRows=0")
 		want, wantErr := csv.NewReader(strings.NewReader(text)).ReadAll()
 		// encoding/csv drops a CR inside quotes, and does not end a line at one.

@@ -107,7 +107,7 @@ func (b *builder) rejoin(ctx context.Context, jobs []*job) (kept []*job, changed
 			for i, j := range jobs[:n] {
 				o := j.result.Outcomes[0]
 				signs = append(signs, o.Signs...)
-				sound = sound && o.Status == task.Loaded && (i == 0 || jobs[i-1].result.Outcomes[0].Extent.Next == o.Extent.First)
+				sound = sound && o.Status == task.Loaded && (i == 0 || jobs[i-1].result.Outcomes[0].Next == o.First)
 			}
 			sound = sound && column.Corrections(signs) == nil
 		}
