@@ -92,7 +92,7 @@ func (s *Source) byName(f Filter, p string, folder bool) Reason {
 	case name == "_temporary", strings.HasPrefix(name, "~$"),
 		slices.ContainsFunc(temporaryEndings, func(ending string) bool { return strings.HasSuffix(lower, ending) }):
 		return Temporary
-	case !folder && f.Ready.IsMarker(name):
+	case !folder && f.Ready.IsMarker(name) && !asksFor(f.name, name) && !asksFor(s.Glob, name):
 		return Marker
 	case name[0] == '.', name[0] == '_' && !strings.Contains(name, "="):
 		return Hidden
@@ -111,6 +111,9 @@ func (s *Source) byName(f Filter, p string, folder bool) Reason {
 	}
 	return notExcluded
 }
+
+// asksFor reports whether a glob names a file's extension. Some senders call whole data files *.ready.
+func asksFor(glob, name string) bool { return path.Ext(name) != "" && path.Ext(glob) == path.Ext(name) }
 
 // lists reports whether a listing takes a file under this path.
 func (s *Source) lists(f Filter, file string) bool {

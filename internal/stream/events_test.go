@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/ledger"
 	"github.com/alluvia-dev/alluvia/notify"
 )
 
@@ -139,6 +140,26 @@ func TestEmptyFileIsLookedAtAgainWithNoEvent(t *testing.T) {
 	w.equal("discovery", w.run().Discovery, Discovery{Events: true})
 	w.holds(idRows(1, 2)...)
 	w.equal("still watched", strings.Contains(w.read(ledgerFolder+"/status.json"), "a.json"), false)
+}
+
+func TestFileWaitsForItsMarker(t *testing.T) {
+	w, q := newListener(t)
+	const option = "readyMarker=NAME.done"
+	w.run(option)
+	w.upload(q, "a.json", ids(2, 2))
+	w.equal("waiting", w.run(option).FilesWaiting, 1)
+	w.upload(q, "a.json.done", "")
+	w.equal("discovery", w.run(option).Discovery, Discovery{Events: true})
+	w.holds(idRows(1, 2)...)
+}
+
+func TestNewQueueIsBackfilledOnceItWorks(t *testing.T) {
+	start := time.Now()
+	s := &Stream{status: ledger.Status{LastListing: start, Feed: ledger.Feed{WorksFrom: start.Add(time.Minute)}}}
+	w := newWorld(t)
+	w.equal("before", s.nextListing().Sub(start), time.Minute)
+	s.status.LastListing = start.Add(time.Hour)
+	w.equal("after", s.nextListing().Sub(start), 25*time.Hour)
 }
 
 func TestMessageOutlivesAFailedBatch(t *testing.T) {

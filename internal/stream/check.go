@@ -1,0 +1,77 @@
+package stream
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// This file turns options into what a stream works with, and refuses those that cannot work.
+
+// checkReading takes in the options that say how files become rows.
+func (s *Stream) checkReading() (err error) {
+	if s.own, s.added, err = ownColumns(s.Options); err != nil {
+		return err
+	}
+	if _, err := column.NewSpelling(s.Options); err != nil {
+		return options.Usagef("%w", err)
+	}
+	if _, err := s.rules(schema.Type{}); err != nil || !options.BadRecordsPath.In(s.Options) {
+		return err
+	}
+	if options.Mode.Get(s.Options) == options.FailFast {
+		return options.Usagef("give %s or mode=%s, not both", options.BadRecordsPath.Name, options.FailFast)
+	}
+	if s.badRecords, err = s.Open(options.BadRecordsPath.Get(s.Options)); err != nil {
+		return fmt.Errorf("%s: %w", options.BadRecordsPath.Name, err)
+	}
+	if storage.Within(s.Source.Location(), s.badRecords.Location("")) {
+		return options.Usagef("the source is inside %s, and would load what is written there: choose another folder", options.BadRecordsPath.Name)
+	}
+	return s.checkOutsideTable(options.BadRecordsPath.Name, s.badRecords.Location(""))
+}
+
+func (s *Stream) checkCheckpoint() error {
+	location := s.ledger.Checkpoint.Location("")
+	_, local := s.ledger.Checkpoint.(*storage.Local)
+	if _, remote := s.Table.(storage.Remote); remote && local && !options.ForceLocalCheckpoint.Get(s.Options) {
+		return options.Usagef("the checkpoint location %s would die with this machine, and the table would not: leave it out, or set -o %s=true",
+			location, options.ForceLocalCheckpoint.Name)
+	}
+	return s.checkOutsideTable("the checkpoint location", location)
+}
+
+func (s *Stream) checkOutsideTable(what, location string) error {
+	table := s.Table.Location("")
+	if !storage.Within(location, table) {
+		return nil
+	}
+	if rest := strings.TrimPrefix(location[len(table):], "/"); rest == "" || rest[0] != '_' && rest[0] != '.' {
+		return options.Usagef("%s %s is inside the table's folder, where VACUUM would delete it: start its name with _, or leave it out", what, location)
+	}
+	return nil
+}
+
+// rules reads the options that give types. Hints depend on the table's schema.
+func (s *Stream) rules(table schema.Type) (r schema.Rules, err error) {
+	r = schema.Rules{Own: s.own, Strings: !options.InferColumnTypes.Get(s.Options), MaxFields: options.MaxColumns.Get(s.Options)}
+	given := options.Schema.Spec
+	switch {
+	case given.In(s.Options) && options.SchemaHints.In(s.Options):
+		return r, options.Usagef("give --schema or %s, not both: put the hinted types into the schema", options.SchemaHints.Name)
+	case given.In(s.Options):
+		r.Given = true
+		r.Declared, err = schema.ParseDDL(options.Schema.Get(s.Options))
+	default:
+		given = options.SchemaHints.Spec
+		r.Declared, err = schema.ParseHints(options.SchemaHints.Get(s.Options), table)
+	}
+	if err != nil {
+		return r, options.Usagef("%s: %w", given.Name, err)
+	}
+	return r, nil
+}
