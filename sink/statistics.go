@@ -2,6 +2,7 @@ package sink
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"math"
 	"slices"
@@ -104,17 +105,28 @@ func (b *bounds) addTexts(c column.Column, first bool, compare func(a, b []byte)
 	if first {
 		low, high = c.Bytes[:c.Ends[0]], c.Bytes[:c.Ends[0]]
 	}
+	// Most strings are seen to lie between the bounds by their first bytes.
+	text, lowLead, highLead := b.typ.Kind == schema.String, lead(low), lead(high)
 	for _, end := range c.Ends {
-		if v := c.Bytes[start:end]; compare(v, high) > 0 {
-			high = v
-		} else if compare(v, low) < 0 {
-			low = v
-		}
+		v := c.Bytes[start:end]
 		start = end
+		if l := lead(v); (!text || l >= highLead) && compare(v, high) > 0 {
+			high, highLead = v, l
+		} else if (!text || l <= lowLead) && compare(v, low) < 0 {
+			low, lowLead = v, l
+		}
 	}
 	// Anything longer than the bounds that are written only needs to stay longer.
 	const keep = (prefixLength + 2) * utf8.UTFMax
 	b.minText, b.maxText = bytes.Clone(low[:min(len(low), keep)]), bytes.Clone(high[:min(len(high), keep)])
+}
+
+// lead returns the first eight bytes of v, padded with zeros, as a number that sorts as they do.
+func lead(v []byte) uint64 {
+	if cap(v) < 8 {
+		v = append(make([]byte, 0, 8), v...)
+	}
+	return binary.BigEndian.Uint64(v[:8]) &^ (math.MaxUint64 >> (8 * uint(len(v))))
 }
 
 // prefixLength is how many characters of a string a bound keeps, as in Spark.

@@ -24,6 +24,9 @@ type Span struct{ From, To uint32 }
 // decoded marks a Span that lies in Record.Decoded.
 const decoded = 1 << 31
 
+// Len returns the number of bytes.
+func (s Span) Len() uint32 { return s.To - s.From&^decoded }
+
 // Value is one value of a Record.
 type Value struct {
 	Kind Kind

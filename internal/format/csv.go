@@ -172,6 +172,9 @@ func (c *csvReader) markNulls() {
 	r := &c.record
 	for i := range r.Values {
 		v := &r.Values[i]
+		if c.null == nil && v.Text.Len() > 0 {
+			continue
+		}
 		switch text := r.Bytes(v.Text); {
 		case len(text) == 0 && c.empty != nil:
 			from := len(r.Decoded)
