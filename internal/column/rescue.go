@@ -52,11 +52,29 @@ func (r *rescue) add(n *node, kind Kind, text []byte, misfit bool) {
 		r.json, r.open = append(r.json, '{'), append(r.open, s)
 	}
 	r.nodeKey(n)
-	if kind == String || kind == Text || kind == Number && text[len(text)-1] > '9' { // JSON has no NaN
+	if kind == String || kind == Text {
 		r.json = appendQuoted(r.json, borrow(text))
 	} else {
-		r.json = append(r.json, text...)
+		r.json = appendStrict(r.json, text)
 	}
+}
+
+// appendStrict appends a JSON value with NaN and the infinities, which JSON lacks, as strings.
+func appendStrict(dst, text []byte) []byte {
+	copied, inString := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case !inString && (c == 'N' || c == 'I' || c == '-' && text[i+1] == 'I'):
+			end := len(text) - len(bytes.TrimLeft(text[i:], "-NaInfity"))
+			dst = appendQuoted(append(dst, text[copied:i]...), borrow(text[i:end]))
+			copied, i = end, end-1
+		}
+	}
+	return append(dst, text[copied:]...)
 }
 
 func (r *rescue) addMalformed(text []byte) {
