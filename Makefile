@@ -31,8 +31,8 @@ test-interop: build $(VENV)/installed $(JARS)/installed $(MOTO)/installed $(AZUR
 		AZURITE=$(AZURITE)/node_modules/.bin/azurite-blob && $(PYTHON) -m pytest $(ARGS)
 
 lint: $(GOLANGCI)/installed $(VENV)/installed
-	go vet ./...
-	$(GOLANGCI)/bin/golangci-lint run ./...
+	go vet -tags fixtures ./...
+	$(GOLANGCI)/bin/golangci-lint run --build-tags fixtures ./...
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
@@ -49,7 +49,7 @@ docs:
 FIXTURES ?= ../shared/fixtures/formats
 .PHONY: test-fixtures
 test-fixtures:
-	go test ./internal/stream -run TestFixtures -fixtures $(abspath $(FIXTURES))
+	go test -tags fixtures ./internal/stream -run TestFixtures -fixtures $(abspath $(FIXTURES))
 
 simulate:
 	go test ./internal/stream -run TestSimulation -schedules 100000 -timeout 0

@@ -1,3 +1,5 @@
+//go:build fixtures
+
 package stream
 
 import (
@@ -17,7 +19,7 @@ var fixtures = flag.String("fixtures", "", "a folder with csv-spectrum and json-
 
 func fixtureFiles(t *testing.T, glob string) map[string][]byte {
 	if *fixtures == "" {
-		t.Skip("make test-fixtures runs this")
+		t.Fatal("name the folder with -fixtures, as make test-fixtures does")
 	}
 	paths, _ := filepath.Glob(filepath.Join(*fixtures, glob))
 	files := map[string][]byte{}
