@@ -53,7 +53,7 @@ func Additions(before, after Type, shape *Shape) []Addition {
 	var added []Addition
 	after.Walk(func(path string, f Field) {
 		inside := len(added) > 0 && strings.HasPrefix(path, added[len(added)-1].Path+".")
-		if !had[path] && !inside && (path != Quote(f.Name) || !f.Own()) {
+		if !had[path] && !inside && !f.ownAt(path) {
 			added = append(added, Addition{path, f.Type.String(), files[path]})
 		}
 	})

@@ -41,12 +41,12 @@ func Evolve(table Type, shape *Shape, rules Rules) (Type, Excess, error) {
 		return table, Excess{}, err
 	}
 	table.Walk(func(path string, f Field) {
-		if path != Quote(f.Name) || !f.Own() {
+		if !f.ownAt(path) {
 			e.room--
 		}
 	})
 	declared := rules.Declared
-	declared.Fields = slices.DeleteFunc(slices.Clone(declared.Fields), func(f Field) bool { return f.Own() || hasName(rules.Own, f.Name) })
+	declared.Fields = slices.DeleteFunc(slices.Clone(declared.Fields), func(f Field) bool { return f.Own() || HasName(rules.Own, f.Name) })
 	table.Kind = Struct
 	evolved := e.structure("", table, declared, deref(shape))
 	if table.Blank() { // the first data columns go in front of ours

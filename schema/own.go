@@ -24,9 +24,13 @@ var OwnColumns = []Field{
 func (f Field) Is(name string) bool { return strings.EqualFold(f.Name, name) }
 
 // Own reports whether Alluvia fills a top-level column, and the files do not.
-func (f Field) Own() bool { return f.Added || hasName(OwnColumns, f.Name) }
+func (f Field) Own() bool { return f.Added || HasName(OwnColumns, f.Name) }
 
-func hasName(fields []Field, name string) bool {
+// ownAt is Own for a field that Walk has found, which may be nested.
+func (f Field) ownAt(path string) bool { return path == Quote(f.Name) && f.Own() }
+
+// HasName reports whether one of the fields has a name, in any letter case.
+func HasName(fields []Field, name string) bool {
 	return slices.ContainsFunc(fields, func(f Field) bool { return f.Is(name) })
 }
 

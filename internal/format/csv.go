@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -180,7 +179,7 @@ func (c *csvReader) markNulls() {
 			from := len(r.Decoded)
 			r.Decoded = append(r.Decoded, c.empty...)
 			v.Text = r.DecodedSince(from)
-		case len(text) == len(c.null) && slices.Equal(text, c.null):
+		case bytes.Equal(text, c.null):
 			v.Kind = column.Null
 		}
 	}

@@ -32,6 +32,7 @@ type line struct {
 func (c *csvReader) lines(sep []byte, pos, count int) (all []line, toEnd bool) {
 	w, scanner, gap := &c.window, c.scanner, false
 	scanner.sep = sep
+	clause := slices.Concat(sep, []byte(" "))
 	for pos < len(w.text) && len(all) < count {
 		end, next := scanner.scan(w.text, pos, w.eof)
 		l := line{start: pos, next: next, cells: c.fields(), afterGap: gap}
@@ -41,7 +42,7 @@ func (c *csvReader) lines(sep []byte, pos, count int) (all []line, toEnd bool) {
 			return all, false
 		}
 		l.spaced = bytes.Contains(bytes.TrimSpace(w.text[pos:l.next]), []byte(" "))
-		l.clauses = bytes.Contains(w.text[pos:l.next], slices.Concat(sep, []byte(" ")))
+		l.clauses = bytes.Contains(w.text[pos:l.next], clause)
 		for _, cell := range l.cells {
 			l.filled += min(len(cell), 1)
 		}
@@ -143,8 +144,8 @@ func afterTitle(lines []line) (at int, sure bool) {
 	if !matched && !padded && !header.afterGap && !isNames || isData && len(top.cells) == 2 {
 		return 0, true
 	}
-	prose := top.spaced && top.cells[0] != "" && (padded || len(header.cells) > 2 && !header.spaced)
-	return at, !isData && (isNames || header.afterGap || prose)
+	sentence := top.spaced && top.cells[0] != "" && (padded || len(header.cells) > 2 && !header.spaced)
+	return at, !isData && (isNames || header.afterGap || sentence)
 }
 
 // isValue reports whether a cell is a number, a date or a boolean.

@@ -131,7 +131,7 @@ func ownColumns(set options.Set) (own []schema.Field, added []addedColumn, err e
 		}
 	}
 	for i, f := range own {
-		if slices.ContainsFunc(own[:i], func(other schema.Field) bool { return other.Is(f.Name) }) || f.Added && (schema.Field{Name: f.Name}).Own() {
+		if schema.HasName(own[:i], f.Name) || f.Added && schema.HasName(schema.OwnColumns, f.Name) {
 			return nil, nil, options.Usagef("the name %s is taken by another of Alluvia's columns: choose another", f.Name)
 		}
 	}

@@ -65,7 +65,7 @@ func (p *pass) build(ctx context.Context, all []*item, m *ledger.Manifest) (*out
 		if len(out.files) > 0 {
 			m.Memory, m.HasRows = memory, true
 		}
-		if !slices.ContainsFunc(out.schema.Fields, func(f schema.Field) bool { return f.Is(schema.SourceFile) }) {
+		if !schema.HasName(out.schema.Fields, schema.SourceFile) {
 			for _, f := range out.files {
 				m.UnnamedRows += f.Rows
 			}
@@ -97,7 +97,7 @@ func (b *builder) setUp(memory ledger.Memory, ingestedAt time.Time) {
 		Columns: column.Layout{Settled: table.Schema, Evolve: evolves}, MaxRows: b.maxRows,
 	}
 	for _, f := range b.rules.Declared.Fields {
-		ours := f.Own() || f.Is(options.CorruptRecordColumn.Get(b.Options)) || slices.ContainsFunc(b.own, func(own schema.Field) bool { return f.Is(own.Name) })
+		ours := f.Own() || f.Is(options.CorruptRecordColumn.Get(b.Options)) || schema.HasName(b.own, f.Name)
 		if given && !ours && !slices.ContainsFunc(b.folderKeys, f.Is) {
 			b.template.Positional = append(b.template.Positional, f.Key())
 		}

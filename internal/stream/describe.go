@@ -14,7 +14,7 @@ func (p *pass) describe(out *output) {
 	for _, a := range out.added {
 		p.summary.NewColumns = append(p.summary.NewColumns, a.Path)
 	}
-	had := out.before.Paths()
+	had, typed := out.before.Paths(), options.InferColumnTypes.Get(p.Options)
 	var renamed, zoneless, valueless, keyed []string
 	noted := map[schema.Notation][]string{}
 	doubtful := map[string][]string{} // by the option that would settle them
@@ -40,7 +40,7 @@ func (p *pass) describe(out *output) {
 			t, shape = *t.Elem, shape.Elem
 		}
 		switch {
-		case !f.Inferred || !options.InferColumnTypes.Get(p.Options):
+		case !f.Inferred || !typed:
 		case t.Kind == schema.Timestamp && shape.Seen&(schema.IsZoneless|schema.IsDate) != 0:
 			zoneless = append(zoneless, path)
 		case t.Kind == schema.String && shape.Seen&schema.IsObject != 0 && shape.Keyed():
