@@ -145,7 +145,8 @@ func (e *evolver) structure(path string, t, declared Type, shape Shape) Type {
 		}
 		if !ok {
 			i = len(fields)
-			fields, slots = append(fields, Field{Name: m.Key.Name, Source: &m.Key, Inferred: true}), append(slots, slot{})
+			fields = append(fields, Field{Name: m.Key.Name, Source: &m.Key, Inferred: true, Branch: m.Branch})
+			slots = append(slots, slot{})
 		}
 		place(i, i+1)
 		slots[i].shape.Merge(&m.Shape)

@@ -90,10 +90,14 @@ func nameFields(added []Field, present []string, anyName bool) {
 	for i := range added {
 		f := &added[i]
 		key := f.Key()
-		if key.Repeat == 0 && !key.Cased && allowed(key.Name) == key.Name && claim(key.Name) {
+		switch {
+		case f.Branch > 0:
+			numberBranch(f, taken)
+		case key.Repeat == 0 && !key.Cased && allowed(key.Name) == key.Name && claim(key.Name):
 			f.Name, f.Source = key.Name, nil
-		} else {
-			f.Source, rest = &key, append(rest, f)
+		default:
+			f.Source = &key
+			rest = append(rest, f)
 		}
 	}
 	// By key and not by position: the same fields get the same names in any order.

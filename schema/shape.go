@@ -59,6 +59,8 @@ type Shape struct {
 	StatedKeys Kinds `json:"statedKeys,omitempty"`
 	// ValueTag is set for an XML element, and names the field that takes its text if it is a struct.
 	ValueTag string `json:"valueTag,omitempty"`
+	// Branch is as in Field, from the first file that had this field.
+	Branch int `json:"branch,omitempty"`
 	// Recurs says that more than one record had a value here, or that a header named it.
 	Recurs bool `json:"recurs,omitempty"`
 	// File is the first file to have a value here.
@@ -84,6 +86,7 @@ func (s *Shape) Merge(other *Shape) {
 	s.Recurs = s.Recurs || other.Recurs || s.Seen != 0 && other.Seen != 0
 	s.Seen, s.Shown, s.Doubts = s.Seen|other.Seen, s.Shown|other.Shown, s.Doubts|other.Doubts
 	s.Whole, s.Scale = max(s.Whole, other.Whole), max(s.Scale, other.Scale)
+	s.Branch = cmp.Or(s.Branch, other.Branch)
 	s.Numerals |= other.Numerals
 	s.Fractions = s.Fractions.With(other.Fractions...)
 	s.Blanks = s.Blanks.With(other.Blanks...)

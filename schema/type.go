@@ -69,6 +69,8 @@ type Field struct {
 	Notation Notation
 	// Unit is the currency or percent sign that its amounts were written with, or MixedUnits.
 	Unit string
+	// Branch is the position, from 1, of the union's branch that a file declares the field for. A table's fields have none.
+	Branch int
 	// Added marks a column that an option named, and that Alluvia fills.
 	Added bool
 	// DateOf is set for such a column that holds another's day.

@@ -2,6 +2,7 @@ package column
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"math"
 	"strconv"
@@ -26,7 +27,9 @@ func (b *Builder) declareFields(n *node, t schema.Type) {
 		if n == b.root {
 			b.list(child)
 		}
-		if child.uses += 2; f.Type.Kind != schema.None && child.shape != nil {
+		child.uses += 2
+		if f.Type.Kind != schema.None && child.shape != nil {
+			child.shape.Branch = cmp.Or(child.shape.Branch, f.Branch)
 			b.declare(child, f.Type)
 		}
 		for i := range b.file.folders { // month=03 is the 3 of the file's own column

@@ -33,6 +33,7 @@ func (r Runner) readFiles(ctx context.Context, t Task) (Result, error) {
 			reader:      format.NewReader(t.Options, t.Positional),
 			seeks:       format.Seeks(s.format),
 			out:         r.newOutput(ctx, t, s),
+			known:       knownColumns(t.Columns),
 			corrections: corrections,
 		}
 		if !t.Survey {
@@ -56,6 +57,8 @@ type attempt struct {
 	seeks    bool
 	out      *output
 	progress progress
+	// known has the columns that exist, or that a user has declared.
+	known schema.Type
 	// corrections has the notations that earlier attempts found for each file.
 	corrections map[storage.Path]map[string]schema.Notation
 
@@ -241,6 +244,7 @@ func (a *attempt) decode(in Input, location string) (report format.Report, err e
 		Start:    in.Start,
 		End:      in.End,
 		Habits:   a.task.Habits,
+		Table:    a.known,
 		Survey:   a.task.Survey && !a.task.Whole,
 	}
 	if a.isLarge(in) {

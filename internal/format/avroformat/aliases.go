@@ -4,27 +4,53 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/avro"
+
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
-// This file gives the fields and union branches that a schema has renamed the columns that they had before.
+// This file gives the fields and union branches of a schema the columns that they had before.
 
 // branchScope is that of the aliases of union branches. Those of a field have its record's name, which is never empty.
 const branchScope = ""
+
+// hiddenAliases is the property in which a writer's field has its aliases.
+// The parser would refuse one that another field has taken as its name, though the values can be read.
+const hiddenAliases = "alluvia.aliases"
+
+// hideAliases takes a record's fields as JSON has them.
+func hideAliases(fields any) {
+	list, _ := fields.([]any)
+	for _, item := range list {
+		field, _ := item.(map[string]any)
+		if names, has := field["aliases"]; has {
+			field[hiddenAliases] = names
+			delete(field, "aliases")
+		}
+	}
+}
+
+// formerNames returns the aliases that hideAliases has put aside.
+func formerNames(f avro.SchemaField) (names []string) {
+	list, _ := f.Props[hiddenAliases].([]any)
+	for _, item := range list {
+		if name, isText := item.(string); isText {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // aliases returns those of all the fields and branches in a schema.
 func aliases(root *avroType, s *settings) schema.Aliases {
 	var found schema.Aliases
 	for _, t := range allTypes(root) {
 		for _, f := range t.Fields {
-			for _, former := range f.Aliases {
+			for _, former := range formerNames(f) {
 				for _, scope := range t.allNames() {
 					found = append(found, schema.Alias{Scope: scope, Name: f.Name, Former: former})
 				}
 			}
-		}
-		if !s.stableUnionNames {
-			continue
 		}
 		for i, member := range t.members {
 			for _, former := range t.parts[i].Aliases {
@@ -54,9 +80,9 @@ func inherited(root *avroType, known schema.Aliases) (found schema.Aliases) {
 		if t.kind != avroRecord {
 			continue
 		}
-		formerNames := t.allNames()[1:]
+		earlier := t.allNames()[1:]
 		for _, a := range known {
-			if slices.Contains(formerNames, a.Scope) {
+			if slices.Contains(earlier, a.Scope) {
 				a.Scope = t.fullName()
 				found = append(found, a)
 			}
@@ -80,6 +106,29 @@ func allTypes(root *avroType) []*avroType {
 	return all
 }
 
+// matchColumns gives the wanted schema's fields and branches the keys of the columns that the table has for them.
+// The table's type is that of the rows, unless isBare says that it is the value's own.
+func (d *decoder) matchColumns(all schema.Aliases, table schema.Type, isBare bool) error {
+	if d.wrapped && !isBare {
+		table = columnType(table, d.declared.Fields[0].Name)
+	}
+	renamer{aliases: all, done: map[*avroType]bool{}}.rename(d.wanted, table)
+	return d.declare()
+}
+
+// columnType returns None if the table has no such column.
+func columnType(table schema.Type, name string) schema.Type {
+	if i := table.Column(name); i >= 0 {
+		return table.Fields[i].Type
+	}
+	return schema.Type{}
+}
+
+// branchAliases returns those of a schema's branches alone.
+func branchAliases(root *avroType, s *settings) schema.Aliases {
+	return slices.DeleteFunc(aliases(root, s), func(a schema.Alias) bool { return a.Scope != branchScope })
+}
+
 // renamer sets the keys of a schema's fields and branches.
 type renamer struct {
 	aliases schema.Aliases
@@ -97,6 +146,11 @@ func (r renamer) rename(t *avroType, table schema.Type) {
 	case t.kind == avroRecord:
 		r.renameParts(t, t.fullName(), t.keys, table)
 	case t.members != nil:
+		// JSON text has no metadata to say what a number stands for.
+		takesPositions := table.Kind == schema.String || slices.ContainsFunc(table.Fields, schema.Field.TakesPosition)
+		if t.numbered && takesPositions {
+			t.keyByPosition()
+		}
 		r.renameParts(t, branchScope, t.members, table)
 	case (t.kind == avroArray || t.kind == avroMap) && table.Elem != nil:
 		r.rename(t.parts[0], *table.Elem)
@@ -116,6 +170,9 @@ func (r renamer) renameParts(t *avroType, scope string, keys [][]byte, table sch
 	for i, key := range r.aliases.Keys(scope, names, table) {
 		keys[i] = []byte(key)
 		var inner schema.Type
+		if table.Kind == schema.String {
+			inner = table
+		}
 		if k, found := index.Find(schema.Key{Name: key}); found {
 			inner = table.Fields[k].Type
 		}

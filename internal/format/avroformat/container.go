@@ -17,6 +17,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/unpack"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/schema"
 )
 
 // This file reads Avro's container: a header, and blocks that each end in its marker.
@@ -42,6 +43,8 @@ type fileReader struct {
 	blocks   compression.Decompressor
 	packed   bytes.Buffer
 	block    []byte
+	// schemaText is the schema that the decoder has.
+	schemaText string
 
 	// These are of the file being read.
 	state  *reader.State
@@ -64,7 +67,7 @@ func Splittable(_ options.Set, head []byte) bool { return content.Binary(head) =
 func (a *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (extent reader.Extent, err error) {
 	a.state = s
 	a.decoder.unread = &s.Unread
-	if err := a.readHeader(in.Beginning()); err != nil {
+	if err := a.readHeader(in.Beginning(), in.Table); err != nil {
 		return extent, err
 	}
 	if err := b.Declare(a.decoder.declared); err != nil {
@@ -136,7 +139,7 @@ func explain(what string, err error) error {
 	return reader.Damaged(what, err)
 }
 
-func (a *fileReader) readHeader(body io.Reader) (err error) {
+func (a *fileReader) readHeader(body io.Reader, table schema.Type) (err error) {
 	var head []byte
 	if a.in, head, err = a.unpacker.Open(body, a.state); err != nil {
 		return err
@@ -167,7 +170,28 @@ func (a *fileReader) readHeader(body io.Reader) (err error) {
 		value, ok := metadata[key]
 		return value, ok
 	})
-	return a.decoder.setSchema(metadata["avro.schema"])
+	return a.setSchema(metadata["avro.schema"], table)
+}
+
+// setSchema does nothing while files have the same one.
+func (a *fileReader) setSchema(text string, table schema.Type) error {
+	if text == a.schemaText && text != "" {
+		return nil
+	}
+	a.schemaText = ""
+	d := &a.decoder
+	writer, err := parseAvro(encodingOnly(text), a.settings)
+	if err != nil {
+		return reader.Damaged("the Avro schema", err)
+	}
+	if err := d.setSchema(writer); err != nil {
+		return err
+	}
+	if err := d.matchColumns(branchAliases(d.wanted, a.settings), table, false); err != nil {
+		return err
+	}
+	a.schemaText = text
+	return nil
 }
 
 func (a *fileReader) readMetadata(metadata map[string]string) error {

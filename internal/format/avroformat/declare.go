@@ -25,10 +25,11 @@ func declareAvro(t *avroType, s *settings) (schema.Type, error) {
 
 func (d *declarer) declare(t *avroType) schema.Type {
 	declared := t.stated
-	field := func(name string, t *avroType) {
+	add := func(f schema.Field, t *avroType) {
 		d.room--
 		if d.room >= 0 {
-			declared.Fields = append(declared.Fields, schema.Field{Name: name, Type: d.declare(t)})
+			f.Type = d.declare(t)
+			declared.Fields = append(declared.Fields, f)
 		}
 	}
 	switch {
@@ -43,14 +44,16 @@ func (d *declarer) declare(t *avroType) schema.Type {
 	case t.kind == avroRecord:
 		d.inside[t]++
 		for i, part := range t.parts {
-			field(string(t.keys[i]), part)
+			add(schema.Field{Name: string(t.keys[i])}, part)
 		}
 		d.inside[t]--
 	case t.members != nil:
-		for i, part := range t.parts {
-			if part.kind != avroNull {
-				field(string(t.members[i]), part)
+		for position, part := range t.values() {
+			f := schema.Field{Name: string(t.members[slices.Index(t.parts, part)])}
+			if t.numbered {
+				f.Branch = position + 1
 			}
+			add(f, part)
 		}
 	case t.kind == avroUnion && len(t.parts) == 0:
 		return schema.Type{}

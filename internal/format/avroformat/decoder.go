@@ -12,7 +12,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/connect"
 	"github.com/alluvia-dev/alluvia/internal/format/leftout"
-	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/logical"
 	"github.com/alluvia-dev/alluvia/schema"
 )
@@ -29,23 +28,14 @@ type decoder struct {
 	scratch  []byte
 	connect  connect.Writer
 
-	// The writer's and the reader's schemas are kept while files have the same one.
-	schemaText      string
 	written, wanted *avroType
 	declared        schema.Type
 	wrapped         bool // the file's values are not records, and go in a column named value
 	plans           map[[2]*avroType]*recordPlan
 }
 
-func (d *decoder) setSchema(text string) (err error) {
-	if text == d.schemaText && d.written != nil {
-		return nil
-	}
-	d.written = nil
-	writer, err := parseAvro(encodingOnly(text), d.settings)
-	if err != nil {
-		return reader.Damaged("the Avro schema", err)
-	}
+// setSchema takes the writer's.
+func (d *decoder) setSchema(writer *avroType) (err error) {
 	d.wanted = writer
 	if d.settings.readerSchemaGiven {
 		d.wanted, err = parseAvro(d.settings.readerSchema, d.settings)
@@ -56,7 +46,6 @@ func (d *decoder) setSchema(text string) (err error) {
 	if err := d.declare(); err != nil {
 		return err
 	}
-	d.schemaText = text
 	d.written = writer
 	d.plans = map[[2]*avroType]*recordPlan{}
 	return nil

@@ -3,6 +3,7 @@ package avroformat
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/twmb/avro"
@@ -78,35 +79,27 @@ func newMessageReader(c message.Config, s *settings, writerSchema string) (*mess
 	noMetadata := func(string) (string, bool) { return "", false }
 	// A message has no report, so no one reads what its decoder leaves out.
 	m := &messageReader{decoder: decoder{settings: s, unread: &leftout.Unread{}, calendar: s.rebase.Calendar(noMetadata)}}
-	if err := m.decoder.setSchema(writerSchema); err != nil {
+	writer, err := parseAvro(encodingOnly(writerSchema), s)
+	if err != nil {
+		return nil, fmt.Errorf("it is no Avro schema (%w)", err)
+	}
+	if err := m.decoder.setSchema(writer); err != nil {
 		return nil, err
 	}
-	if s.readerSchemaGiven { // It names the columns, and has aliases of its own.
-		return m, nil
-	}
-	return m, m.followAliases(c)
+	return m, m.decoder.matchColumns(m.knownAliases(c), c.Table, c.IsKey())
 }
 
-// followAliases keeps the fields that this schema or another has renamed in their columns.
-func (m *messageReader) followAliases(c message.Config) error {
+// knownAliases returns those of this schema and of the others that the stream has met.
+func (m *messageReader) knownAliases(c message.Config) schema.Aliases {
 	d := &m.decoder
+	if d.settings.readerSchemaGiven { // It names the columns, and has aliases of its own.
+		return nil
+	}
 	own := aliases(d.written, d.settings).With(inherited(d.written, c.Aliases))
 	if len(own) > 0 && c.NoteAliases != nil {
 		c.NoteAliases(own)
 	}
-	all := c.Aliases.With(own)
-	if len(all) == 0 {
-		return nil
-	}
-	table := c.Table
-	if d.wrapped && !c.IsKey() {
-		table = schema.Type{}
-		if i := c.Table.Column(d.declared.Fields[0].Name); i >= 0 {
-			table = c.Table.Fields[i].Type
-		}
-	}
-	renamer{aliases: all, done: map[*avroType]bool{}}.rename(d.written, table)
-	return d.declare()
+	return c.Aliases.With(own)
 }
 
 func (m *messageReader) Type() (schema.Type, bool) {

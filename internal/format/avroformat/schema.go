@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -58,8 +57,10 @@ type avroType struct {
 	connect *connect.Type
 
 	parts []*avroType // a record's fields, a union's branches, or the elements
-	// members names the fields that a union's branches become. It is nil where they make one type.
+	// members are the keys under which a union's branches are loaded. It is nil where they make one type.
 	members [][]byte
+	// numbered says that new columns for them are named by position.
+	numbered bool
 	// keys are those under which a record's fields are loaded.
 	keys [][]byte
 }
@@ -89,6 +90,7 @@ func encodingOnly(text string) string {
 				delete(node, "logicalType")
 			}
 			delete(node, "default")
+			hideAliases(node["fields"])
 			strip([]any{node["type"], node["fields"], node["items"], node["values"]})
 		}
 	}
@@ -215,12 +217,17 @@ func (l linker) nameMembers(t *avroType) {
 	if len(values) == 2 && differInWidth(values[0], values[1]) {
 		return
 	}
+	t.numbered = !l.settings.stableUnionNames
 	for _, b := range t.parts {
-		name := "member" + strconv.Itoa(slices.Index(values, b))
-		if l.settings.stableUnionNames {
-			name = l.settings.unionPrefix + t.branchName(b)
-		}
-		t.members = append(t.members, []byte(name))
+		t.members = append(t.members, []byte(l.settings.unionPrefix+t.branchName(b)))
+	}
+}
+
+// keyByPosition loads a union's branches under their numbers, for columns that do not say which type they are for.
+func (t *avroType) keyByPosition() {
+	t.numbered = false
+	for position, b := range t.values() {
+		t.members[slices.Index(t.parts, b)] = []byte(schema.BranchName(position))
 	}
 }
 

@@ -14,7 +14,7 @@ type settings struct {
 	// readerSchema is the schema in which values are wanted, if it is given.
 	readerSchema      string
 	readerSchemaGiven bool
-	// With stableUnionNames a union's fields are named by their types, after unionPrefix, and not by their positions.
+	// A union's branches are matched by their types, after unionPrefix. With stableUnionNames their columns are named so too.
 	stableUnionNames bool
 	unionPrefix      string
 	// connectTypes heeds the logical types of Kafka Connect.

@@ -59,6 +59,8 @@ type Input struct {
 	State *State
 	// Habits are those of the stream's earlier files.
 	Habits habit.Habits
+	// Table has the columns that exist, or that a user has declared.
+	Table schema.Type
 	// Survey says that only the records' shape is wanted.
 	Survey bool
 }

@@ -90,3 +90,23 @@ func TestAFieldKeepsItsColumnWhenItsRecordIsRenamedToo(t *testing.T) {
 		}
 	}
 }
+
+func TestANameThatIsUsedAgainGetsAColumnOfItsOwn(t *testing.T) {
+	const price, net = `{"name":"price","type":"int"}`, `{"name":"net","type":"int","aliases":["price"]}`
+	versions := []string{avroRecord("R", price), avroRecord("R", net), avroRecord("R", net+","+price)}
+	for columns, endsBatch := range map[string]bool{"price price_2": true, "net price": false} {
+		t.Run(columns, func(t *testing.T) {
+			c := apptest.NewCluster(t, 1)
+			pairs := withAvroSchemas(t, versions...)
+			c.SendValues(framed(1, "\x02"))
+			if endsBatch {
+				c.Run(pairs...)
+			}
+			c.SendValues(framed(2, "\x04"), framed(3, "\x06\x3c"))
+			c.Run(pairs...)
+			c.SendValues(framed(1, "\x08"), framed(3, "\x0a\x64"))
+			c.Run(pairs...)
+			c.Shows(columns, "[1,null]", "[2,null]", "[3,30]", "[4,null]", "[5,50]")
+		})
+	}
+}

@@ -1,8 +1,6 @@
 package topics
 
 import (
-	"regexp"
-
 	"github.com/alluvia-dev/alluvia/internal/format/message"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/stage"
@@ -51,10 +49,8 @@ func hasColumn(t schema.Type, name string, kind schema.Kind) bool {
 	return i >= 0 && t.Fields[i].Type.Kind == kind
 }
 
-var numberedBranch = regexp.MustCompile(`^member\d+$`)
-
 func hasNumberedBranch(t schema.Type) (found bool) {
-	t.Walk(func(_ string, f schema.Field) { found = found || numberedBranch.MatchString(f.Key().Name) })
+	t.Walk(func(_ string, f schema.Field) { found = found || f.TakesPosition() })
 	return found
 }
 
