@@ -21,6 +21,7 @@ PROMETHEUS := $(TOOLS)/debian/prometheus
 AZURITE := $(TOOLS)/azurite/3.35.0
 FAKE_GCS := $(TOOLS)/fake-gcs-server/v1.56.1
 VENV := $(TOOLS)/python-$(call checksum,$(INTEROP)/requirements.txt)
+PEERS := $(TOOLS)/peers-$(call checksum,$(INTEROP)/bench/requirements.txt)
 JARS := $(TOOLS)/jars-$(call checksum,$(INTEROP)/pom.xml)
 KAFKA := $(TOOLS)/kafka-$(call checksum,$(INTEROP)/kafka/pom.xml)
 
@@ -53,10 +54,10 @@ lint: $(GOLANGCI)/installed $(ACTIONLINT)/installed $(VENV)/installed
 	$(PYTHON) -m mypy
 
 # ARGS name workloads or a scale: make bench ARGS='large latency --scale 0.1'
-bench: build $(VENV)/installed $(GNU_TIME)/installed $(if $(filter latency cluster,$(ARGS)),$(MOTO)/installed $(TEMPORAL)/installed) \
+bench: build $(VENV)/installed $(PEERS)/installed $(GNU_TIME)/installed $(if $(filter latency cluster,$(ARGS)),$(MOTO)/installed $(TEMPORAL)/installed) \
 		$(if $(filter kafka spark,$(ARGS)),$(JARS)/installed $(KAFKA)/installed)
 	@export PATH="$(GNU_TIME)/bin:$$PATH" DELTA_JARS=$(JARS) KAFKA_JARS=$(KAFKA) MOTO=$(MOTO)/bin/moto_server TEMPORAL=$(TEMPORAL)/bin/temporal && \
-		$(PYTHON) -m bench --folder $(TOOLS)/bench $(ARGS)
+		export PEERS_PYTHON=$(PEERS)/bin/python && $(PYTHON) -m bench --folder $(TOOLS)/bench $(ARGS)
 
 docs:
 	go test ./internal/options ./internal/serve -run 'TestPage|TestGenerated' -update
@@ -100,9 +101,11 @@ $(FAKE_GCS)/installed:
 	GOBIN=$(@D) go install github.com/fsouza/fake-gcs-server@$(notdir $(@D))
 	touch $@
 
-$(VENV)/installed:
+$(VENV)/installed: REQUIREMENTS = $(INTEROP)/requirements.txt
+$(PEERS)/installed: REQUIREMENTS = $(INTEROP)/bench/requirements.txt
+$(VENV)/installed $(PEERS)/installed:
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --requirement $(INTEROP)/requirements.txt
+	$(@D)/bin/pip install --quiet --requirement $(REQUIREMENTS)
 	touch $@
 
 $(JARS)/installed: POM = $(INTEROP)/pom.xml

@@ -8,18 +8,26 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-import deltalake
-import duckdb
-import polars
-
-from bench import cluster, dedupe, latency, limits, loads, peer, service, soak, spark, tables, topic
+from bench import (
+    cluster,
+    dedupe,
+    latency,
+    limits,
+    service,
+    shapes,
+    soak,
+    spark,
+    tables,
+    topic,
+    verbs,
+)
 from bench.chart import chart
-from bench.corpus import CORPORA
+from bench.corpus import CORPORA, SHAPES
 from harness.stream import alluvia
 
 OTHERS = {
     **{"spark": spark, "limits": limits, "tables": tables, "kafka": topic, "dedupe": dedupe},
-    **{"service": service, "soak": soak, "cluster": cluster},
+    **{"service": service, "soak": soak, "cluster": cluster, "verbs": verbs},
 }
 
 
@@ -37,7 +45,10 @@ def print_table(columns: list[str], rows: Iterable[list[str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     names = [*CORPORA, "latency", *OTHERS]
-    parser.add_argument("workloads", nargs="*", help=f"{', '.join(names)} (default: first eight)")
+    usual = [*SHAPES, "verbs"]
+    parser.add_argument("workloads", nargs="*", default=usual, help=", ".join(names))
+    parser.add_argument("--runs", type=int, default=5, help="how often each shape is loaded")
+    parser.add_argument("--schema-known", action="store_true", help="give every engine the types")
     parser.add_argument("--folder", type=Path, required=True, help="where the corpora are kept")
     parser.add_argument("--scale", type=float, default=1, help="a factor for sizes and durations")
     parser.add_argument("--chart", type=Path, help="an SVG file for the loads that have peers")
@@ -46,14 +57,15 @@ def main() -> None:
         parser.error(f"no workload is named {', '.join(sorted(unknown))}")
 
     version = alluvia("--version").stdout.strip()
-    if chosen := [name for name in args.workloads or peer.GLOBS if name in CORPORA]:
-        peers = ", ".join(f"{m.__name__} {m.__version__}" for m in (duckdb, polars, deltalake))
-        print(f"{version}, {peers}, {machine()}. Medians of {loads.RUNS} runs.\n")
-        figures = [loads.measure(name, args.folder, args.scale) for name in chosen]
-        print_table(loads.TIME_COLUMNS, map(loads.time_row, figures))
-        print_table(loads.SIZE_COLUMNS, map(loads.size_row, figures))
+    if chosen := [name for name in args.workloads if name in CORPORA]:
+        peers = ", ".join(Path(__file__).with_name("requirements.txt").read_text().split())
+        print(f"{version}, {peers}, {machine()}. Medians of {args.runs} runs.\n")
+        how = args.folder, args.scale, args.runs, args.schema_known
+        figures = [shapes.measure(name, *how) for name in chosen]
+        print_table(shapes.TIME_COLUMNS, shapes.time_rows(figures))
+        print_table(shapes.SIZE_COLUMNS, map(shapes.size_row, figures))
         if args.chart:
-            args.chart.write_text(chart([f for f in figures if f.their_output]))
+            args.chart.write_text(chart([f for f in figures if f.peers()]))
     if "latency" in args.workloads:
         print(f"{version}, {machine()}. From upload to commit, at {latency.RATE} files a second.\n")
         print_table(latency.COLUMNS, latency.rows(args.folder, args.scale))

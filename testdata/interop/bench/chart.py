@@ -1,28 +1,24 @@
-"""The loads' times as a bar chart, in SVG."""
+"""Each workload's speed beside the fastest peer's, as a bar chart in SVG."""
 
-from bench.loads import FIRST, Figures
-from bench.peer import PEERS
+from bench.shapes import Figures
 
-COLOURS = dict(zip([FIRST, *PEERS], ["#0b7285", "#868e96", "#adb5bd", "#ced4da"], strict=True))
-WIDTH, LEFT, BAR, GAP = 720, 140, 14, 12
+WIDTH, LEFT, BAR = 720, 120, 18
 
 
 def chart(loads: list[Figures]) -> str:
-    title = "Seconds for a first load; shorter is better. Each workload has its own scale."
+    title = "The fastest peer's time over Alluvia's, for a first load. At the line they are level."
     parts, y = [f'<text x="8" y="18">{title}</text>'], 30
-    for f in loads:
-        longest = max(map(f.seconds, COLOURS))
-        parts.append(f'<text x="8" y="{y + 11}" font-weight="bold">{f.workload}</text>')
-        for name, colour in COLOURS.items():
-            length = round((WIDTH - LEFT - 50) * f.seconds(name) / longest)
-            label = "Alluvia" if name == FIRST else name
-            parts.append(
-                f'<text x="{LEFT - 6}" y="{y + 11}" text-anchor="end">{label}</text>'
-                f'<rect x="{LEFT}" y="{y}" width="{length}" height="{BAR - 2}" fill="{colour}"/>'
-                f'<text x="{LEFT + length + 4}" y="{y + 11}">{f.seconds(name):.2f}</text>'
-            )
-            y += BAR
-        y += GAP
+    unit = (WIDTH - LEFT - 120) / max(1, *(f.ratio() for f in loads))
+    for f in sorted(loads, key=Figures.ratio, reverse=True):
+        length = round(unit * f.ratio())
+        label = f"{f.ratio():.1f}, {min(f.peers(), key=f.seconds)}"
+        parts.append(
+            f'<text x="{LEFT - 6}" y="{y + 12}" text-anchor="end">{f.workload}</text>'
+            f'<rect x="{LEFT}" y="{y}" width="{length}" height="{BAR - 3}" fill="#0b7285"/>'
+            f'<text x="{LEFT + length + 4}" y="{y + 12}">{label}</text>'
+        )
+        y += BAR
+    parts.append(f'<path d="M{LEFT + round(unit)} 26V{y}" stroke="#868e96"/>')
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y}" '
         'font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="white"/>'

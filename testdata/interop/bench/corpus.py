@@ -1,132 +1,61 @@
-"""The benchmark's input files. In every corpus, id runs from 0 without gaps."""
+"""The benchmark's input files."""
 
 import gzip
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
+from xml.sax.saxutils import escape
 
-import duckdb
+import pyarrow.parquet
+import xlsxwriter
 
+from bench.rows import (
+    DEEP,
+    EUROPEAN,
+    EVENTS,
+    NUMBERS,
+    ORDERS,
+    SPARSE,
+    TEXT,
+    copy,
+    database,
+    events,
+    parts,
+    select,
+)
 from harness.formats import write_avro
+from harness.rows import Row
 
 # The files' modification time. A run would wait for newer files to settle.
 LONG_AGO = 1_700_000_000
 
-WORDS = [
-    *("order", "refund", "late", "parcel", "damaged", "quick", "friendly", "invoice", "address"),
-    *("colour", "size", "returned", "gift", "voucher", "courier", "depot", "missing", "thanks"),
-    *("again", "never", "café", "München", "東京"),
-]
-
-# A value is a hash of its row i and a column number k, so every run writes the same bytes.
-MACROS = f"""
-SET threads = 1;
-SET enable_progress_bar = false;
-SET TimeZone = 'UTC';
-CREATE MACRO r(i, k, n) AS (hash(i * 1000003 + k * 7919 + 1) % n)::BIGINT;
-CREATE MACRO pick(i, k, l) AS l[1 + r(i, k, len(l))];
-CREATE MACRO country(i, k) AS pick(i, k, ['DE', 'US', 'JP', 'BR', 'IN', 'TR', 'FR', 'GB']);
-CREATE MACRO word(i, k) AS pick(i, k, {WORDS});
-CREATE MACRO words(i, k) AS
-    concat_ws(' ', word(i, k), word(i, k + 1), word(i, k + 2), word(i, k + 3), word(i, k + 4));
-CREATE MACRO stamp(i) AS
-    strftime(TIMESTAMP '2026-01-01' + to_milliseconds(i * 37), '%Y-%m-%dT%H:%M:%S.%gZ');
-"""
-
-EVENTS = """
-i AS id,
-md5(i::VARCHAR)::UUID::VARCHAR AS event_id,
-stamp(i) AS ts,
-pick(i, 1, ['view', 'click', 'scroll', 'add_to_cart', 'checkout', 'search']) AS kind,
-{'id': r(i, 2, 2000000), 'country': country(i, 3), 'member': r(i, 4, 3) = 0} AS "user",
-{'os': pick(i, 5, ['ios', 'android', 'linux', 'windows', 'macos']),
- 'browser': pick(i, 6, ['Firefox/141.0', 'Chrome/156.0', 'Safari/26.1']),
- 'screen': {'w': 320 + 16 * r(i, 7, 120), 'h': 480 + 16 * r(i, 8, 60)}} AS device,
-'https://shop.example/' || word(i, 9) || '/' || r(i, 10, 50000) || '?ref=' || word(i, 11) AS url,
-r(i, 12, 5000000) / 100.0 AS amount,
-r(i, 13, 30000) AS latency_ms,
-[word(i, 20 + x) FOR x IN range(r(i, 14, 4))] AS tags,
-[{'sku': 'SKU-' || r(i, 30 + x, 90000), 'qty': 1 + r(i, 34 + x, 5)}
- FOR x IN range(r(i, 15, 3))] AS items,
-CASE WHEN r(i, 16, 4) = 0 THEN 'said "' || words(i, 40) || '"' END AS note
-"""
-
-ORDERS = """
-i AS id,
-r(i, 1, 2000000) AS customer_id,
-stamp(i) AS placed_at,
-DATE '2026-01-01' + r(i, 2, 365)::INT AS ship_date,
-pick(i, 3, ['new', 'paid', 'shipped', 'returned']) AS status,
-country(i, 4) AS country,
-'SKU-' || r(i, 5, 90000) AS sku,
-1 + r(i, 6, 20) AS quantity,
-r(i, 7, 5000000) / 100.0 AS price,
-r(i, 8, 30) / 100.0 AS discount,
-r(i, 9, 2) = 0 AS express,
-'user' || r(i, 10, 2000000) || '@mail.example' AS email,
-CASE WHEN r(i, 11, 5) = 0 THEN word(i, 12) || ', ' || words(i, 13)
-     WHEN r(i, 11, 5) < 3 THEN words(i, 13) END AS comment
-"""
-
-# Each record has about a tenth of 500 fields.
-SPARSE = "i AS id, " + ", ".join(
-    f"CASE WHEN r(i, {k}, 10) = 0 THEN {value} END AS field_{k}"
-    for k in range(1, 500)
-    for value in [
-        [f"r(i, 1, 100000) + {k}", f"word(i, {k + 500})", f"r(i, 2, 100000) / 100 + {k}"][k % 3]
-    ]
-)
+Writer = Callable[[Path, range], None]
 
 
-def nest(depth: int) -> str:
-    """Every fourth level is a list."""
-    inner = nest(depth - 1) if depth > 1 else "country(i, 1)"
-    level = f"{{'n': r(i, {depth}, 1000), 'name': word(i, {depth + 20}), 'inner': {inner}}}"
-    return f"[{level}]" if depth % 4 == 0 else level
+def in_parts(columns: str, rows: int, extension: str, options: str = "") -> Writer:
+    def write(folder: Path, ids: range) -> None:
+        for n, part in parts(ids, rows):
+            copy(columns, part, folder / f"part-{n:05}.{extension}", options)
+
+    return write
 
 
-DEEP = f"i AS id, {nest(12)} AS tree"
-
-TEXT = """
-i AS id,
-words(i, 1) AS title,
-array_to_string([words(i * 211 + x, 6) || ' #' || r(i, x, 100000) || pick(i, x, ['.', ',', chr(10)])
-                 FOR x IN range(20 + r(i, 2, 160))], ' ') AS body
-"""
+def in_one(columns: str, name: str, options: str = "") -> Writer:
+    return lambda folder, ids: copy(columns, ids, folder / name, options)
 
 
-@cache
-def database() -> duckdb.DuckDBPyConnection:
-    db = duckdb.connect()
-    db.execute(MACROS)
-    return db
+def gzipped(write_plain: Writer) -> Writer:
+    def write(folder: Path, ids: range) -> None:
+        write_plain(folder, ids)
+        for plain in list(folder.iterdir()):
+            packed = gzip.compress(plain.read_bytes(), 6, mtime=0)
+            plain.with_name(f"{plain.name}.gz").write_bytes(packed)
+            plain.unlink()
 
-
-def copy(columns: str, ids: range, file: Path, options: str = "") -> None:
-    """Write rows in the format that the file's extension names."""
-    query = f"SELECT {columns} FROM range({ids.start}, {ids.stop}) t(i)"
-    database().execute(f"COPY ({query}) TO '{file}' {options}")
-
-
-def events() -> Iterator[str]:
-    step = 20_000
-    for start in count(0, step):
-        query = f"SELECT {EVENTS} FROM range({start}, {start + step}) t(i)"
-        for (line,) in database().sql(f"SELECT to_json(e)::VARCHAR FROM ({query}) e").fetchall():
-            yield line + "\n"
-
-
-def parts(ids: range, rows: int) -> Iterator[tuple[int, range]]:
-    return enumerate(ids[start : start + rows] for start in ids[::rows])
-
-
-def write_json(folder: Path, ids: range) -> None:
-    for n, part in parts(ids, 20_000):
-        copy(EVENTS, part, folder / f"part-{n:05}.json")
+    return write
 
 
 def write_sparse(folder: Path, ids: range) -> None:
@@ -138,39 +67,57 @@ def write_sparse(folder: Path, ids: range) -> None:
         (folder / f"part-{n:05}.json").write_text(text, encoding="utf-8")
 
 
-def write_deep(folder: Path, ids: range) -> None:
-    for n, part in parts(ids, 20_000):
-        copy(DEEP, part, folder / f"part-{n:05}.json")
+def write_small(folder: Path, ids: range) -> None:
+    lines = events()
+    for n, part in parts(ids, 3):
+        file = folder / f"day={n // 2000:03}" / f"hour={n // 100 % 20:02}" / f"e-{n:07}.json"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("".join(islice(lines, len(part))), encoding="utf-8")
 
 
-def write_text(folder: Path, ids: range) -> None:
-    for n, part in parts(ids, 2_000):
-        copy(TEXT, part, folder / f"part-{n:05}.json")
+def write_small_json(folder: Path, ids: range) -> None:
+    lines = events()
+    for n, part in parts(ids, 20):
+        text = "".join(islice(lines, len(part)))
+        (folder / f"part-{n:05}.json").write_text(text, encoding="utf-8")
 
 
-def write_large_csv(folder: Path, ids: range) -> None:
-    copy(ORDERS, ids, folder / "orders.csv")
+def write_pandas(folder: Path, ids: range) -> None:
+    """These are what pandas writes through pyarrow: zstd, dictionaries and nanoseconds."""
+    columns = f"{ORDERS}, (TIMESTAMP '2026-01-01' + to_seconds(i))::TIMESTAMP_NS AS updated_at"
+    for n, part in parts(ids, 500_000):
+        rows = select(columns, part).to_arrow_table()
+        pyarrow.parquet.write_table(rows, folder / f"part-{n:05}.parquet", compression="zstd")
 
 
-def write_gzip(folder: Path, ids: range) -> None:
-    write_json(folder, ids)
-    for plain in list(folder.iterdir()):
-        plain.with_suffix(".json.gz").write_bytes(gzip.compress(plain.read_bytes(), 6, mtime=0))
-        plain.unlink()
+def records(columns: str, ids: range) -> list[Row]:
+    rows: list[Row] = select(columns, ids).to_arrow_table().to_pylist()
+    return rows
 
 
-def write_csv(folder: Path, ids: range) -> None:
+def write_avro_numbers(folder: Path, ids: range) -> None:
+    types = {
+        **{"id": "long", "measured_at": {"type": "long", "logicalType": "timestamp-micros"}},
+        **{"sensor": "int", "temperature": "double", "drift": "double", "pressure": "double"},
+        **{"humidity": ["null", "double"], "pulses": "long", "quality": "int"},
+    }
+    fields = [{"name": name, "type": type} for name, type in types.items()]
+    columns = NUMBERS.replace("TIMESTAMP", "TIMESTAMPTZ")
+    for n, part in parts(ids, 250_000):
+        write_avro(folder / f"part-{n:05}.avro", fields, records(columns, part), codec="deflate")
+
+
+def write_avro_orders(folder: Path, ids: range) -> None:
+    types = {
+        **{"id": "long", "customer_id": "long", "placed_at": "string"},
+        **{"ship_date": {"type": "int", "logicalType": "date"}},
+        **{"status": "string", "country": "string", "sku": "string", "quantity": "int"},
+        **{"price": "double", "discount": "double", "express": "boolean"},
+        **{"email": "string", "comment": "string"},
+    }
+    fields = [{"name": name, "type": ["null", type]} for name, type in types.items()]
     for n, part in parts(ids, 125_000):
-        copy(ORDERS, part, folder / f"part-{n:05}.csv")
-
-
-def write_parquet(folder: Path, ids: range) -> None:
-    for n, part in parts(ids, 125_000):
-        copy(ORDERS, part, folder / f"part-{n:05}.parquet")
-
-
-def write_large_parquet(folder: Path, ids: range) -> None:
-    copy(ORDERS, ids, folder / "orders.parquet")
+        write_avro(folder / f"part-{n:05}.avro", fields, records(ORDERS, part), codec="snappy")
 
 
 def write_large_avro(folder: Path, ids: range) -> None:
@@ -180,38 +127,44 @@ def write_large_avro(folder: Path, ids: range) -> None:
     write_avro(folder / "orders.avro", fields, rows)
 
 
-def write_large_xml(folder: Path, ids: range) -> None:
-    with (folder / "orders.xml").open("w") as out:
-        out.write("<orders>\n")
-        for i in ids:
-            tags = f"<tag>x{i * i:080}</tag>" * 4
-            out.write(
-                f'<order at="2026-01-01"><id>{i}</id><price>{i / 100}</price>{tags}</order>\n'
-            )
+def write_excel(folder: Path, ids: range) -> None:
+    columns = ORDERS.replace("stamp(i)", "TIMESTAMP '2026-01-01' + to_seconds(i * 37)")
+    settings = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "strings_to_urls": False}
+    for n, part in parts(ids, 50_000):
+        rows = select(columns, part)
+        with xlsxwriter.Workbook(folder / f"part-{n:05}.xlsx", settings) as book:
+            sheet = book.add_worksheet()
+            for line, row in enumerate([rows.columns, *rows.fetchall()]):
+                sheet.write_row(line, 0, row)
+
+
+def write_xml(folder: Path, ids: range) -> None:
+    with (folder / "orders.xml").open("w", encoding="utf-8") as out:
+        out.write('<?xml version="1.0" encoding="UTF-8"?>\n<orders>\n')
+        for _, part in parts(ids, 100_000):
+            for row in records(ORDERS, part):
+                out.write(f'  <order status="{row.pop("status")}">\n')
+                for name, value in row.items():
+                    if value is not None:
+                        out.write(f"    <{name}>{escape(str(value))}</{name}>\n")
+                out.write("  </order>\n")
         out.write("</orders>\n")
-
-
-def write_small(folder: Path, ids: range) -> None:
-    lines = events()
-    for n, part in parts(ids, 3):
-        file = folder / f"day={n // 2000:03}" / f"hour={n // 100 % 20:02}" / f"e-{n:07}.json"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text("".join(islice(lines, len(part))), encoding="utf-8")
-
-
-def write_large(folder: Path, ids: range) -> None:
-    copy(EVENTS, ids, folder / "events.json")
-
-
-def write_array(folder: Path, ids: range) -> None:
-    copy(EVENTS, ids, folder / "events.json", "(ARRAY)")
 
 
 @dataclass(frozen=True)
 class Corpus:
-    write: Callable[[Path, range], None]
+    write: Writer
     rows: int
-    flags: tuple[str, ...] = ()
+    # The format and the glob are for the peers.
+    format: str
+    glob: str = "*"
+    european: bool = False
+    partition: str = ""
+    options: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.options + (("--partition-by", self.partition) if self.partition else ())
 
     def ids(self, scale: float) -> range:
         return range(max(1, round(self.rows * scale)))
@@ -229,19 +182,44 @@ class Corpus:
         partial.rename(folder)
 
 
-CORPORA = {
-    "json": Corpus(write_json, 1_280_000),  # 64 files, 0.5 GB
-    "gzip": Corpus(write_gzip, 1_280_000),  # the same, compressed
-    "csv": Corpus(write_csv, 4_000_000),  # 32 files, 0.5 GB
-    "parquet": Corpus(write_parquet, 4_000_000),  # the same rows
-    "small": Corpus(write_small, 150_000),  # 50,000 files
-    "sparse": Corpus(write_sparse, 320_000),  # 16 files of JSON, 0.3 GB
-    "deep": Corpus(write_deep, 320_000),  # 16 files of JSON, 0.1 GB
-    "text": Corpus(write_text, 64_000),  # 32 files of JSON, 0.3 GB
-    "large-csv": Corpus(write_large_csv, 16_000_000),  # one file of 2 GB
-    "large": Corpus(write_large, 12_700_000),  # one file of JSON lines, 5 GB
-    "array": Corpus(write_array, 5_100_000),  # one JSON array, 2 GB
-    "large-parquet": Corpus(write_large_parquet, 48_000_000),  # one file of 2 GB
-    "large-avro": Corpus(write_large_avro, 6_000_000),  # the same
-    "large-xml": Corpus(write_large_xml, 4_600_000, ("-o", "rowTag=order")),  # the same
+write_json = in_parts(EVENTS, 20_000, "json")
+write_csv = in_parts(ORDERS, 125_000, "csv")
+write_european = in_parts(EUROPEAN, 250_000, "csv", "(DELIMITER ';', FORCE_QUOTE *)")
+ROW_TAG = "-o", "rowTag=order"
+
+SHAPES = {
+    "json": Corpus(write_json, 1_280_000, "json"),
+    "gzip": Corpus(gzipped(write_json), 1_280_000, "json", "*.gz"),
+    "sparse": Corpus(write_sparse, 320_000, "json"),
+    "deep": Corpus(in_parts(DEEP, 20_000, "json"), 320_000, "json"),
+    "text": Corpus(in_parts(TEXT, 2_000, "json"), 64_000, "json"),
+    "small": Corpus(write_small, 150_000, "json", "*/*/*.json"),
+    "small-gzip": Corpus(gzipped(write_small_json), 200_000, "json", "*.gz"),
+    "csv": Corpus(write_csv, 4_000_000, "csv"),
+    "numbers": Corpus(in_parts(NUMBERS, 250_000, "csv"), 3_000_000, "csv"),
+    "european": Corpus(write_european, 3_000_000, "csv", european=True),
+    "one-gzip": Corpus(gzipped(in_one(ORDERS, "orders.csv")), 2_000_000, "csv", "*.gz"),
+    "small-csv": Corpus(in_parts(ORDERS, 50, "csv"), 500_000, "csv"),
+    "8-partitions": Corpus(write_csv, 2_000_000, "csv", partition="country"),
+    "365-partitions": Corpus(write_csv, 2_000_000, "csv", partition="ship_date"),
+    "parquet": Corpus(in_parts(ORDERS, 125_000, "parquet"), 4_000_000, "parquet"),
+    "pandas": Corpus(write_pandas, 4_000_000, "parquet"),
+    "nested": Corpus(in_parts(EVENTS, 125_000, "parquet"), 2_000_000, "parquet"),
+    "small-parquet": Corpus(in_parts(ORDERS, 100, "parquet"), 400_000, "parquet"),
+    "avro": Corpus(write_avro_numbers, 2_000_000, "avro"),
+    "avro-text": Corpus(write_avro_orders, 1_000_000, "avro"),
+    "excel": Corpus(write_excel, 200_000, "excel"),
+    "xml": Corpus(write_xml, 600_000, "xml", options=ROW_TAG),
 }
+
+# Each is one file of 2 GB or more, to show that memory does not grow with it.
+LARGE = {
+    "large": Corpus(in_one(EVENTS, "events.json"), 12_700_000, "json"),
+    "array": Corpus(in_one(EVENTS, "events.json", "(ARRAY)"), 5_100_000, "json"),
+    "large-csv": Corpus(in_one(ORDERS, "orders.csv"), 16_000_000, "csv"),
+    "large-parquet": Corpus(in_one(ORDERS, "orders.parquet"), 48_000_000, "parquet"),
+    "large-avro": Corpus(write_large_avro, 6_000_000, "avro"),
+    "large-xml": Corpus(write_xml, 4_600_000, "xml", options=ROW_TAG),
+}
+
+CORPORA = SHAPES | LARGE

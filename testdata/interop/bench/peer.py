@@ -1,93 +1,136 @@
-"""Other engines doing the nearest thing to a load: inferring types and writing Snappy Parquet."""
+"""Another engine doing the nearest thing to a load: inferring types and writing Snappy Parquet.
 
+It runs as a process of its own, in the Python that has requirements.txt. It takes a Job as JSON,
+and prints the seconds of work. Leaving out start-up and imports favours the peer.
+"""
+
+import json
+import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-
-import duckdb
-import polars
-
-GLOBS = {
-    "json": "*.json",
-    "gzip": "*.json.gz",
-    "csv": "*.csv",
-    "parquet": "*.parquet",
-    "small": "*/*/*.json",
-    "sparse": "*.json",
-    "deep": "*.json",
-    "text": "*.json",
-}
-FOLDER_KEYS = "day", "hour"
+from typing import Any
 
 Work = Callable[[], object]
+FOLDER_KEYS = "day", "hour"
 
 
-def duckdb_reader(files: Path, columns: str = "") -> str:
-    reader = {".csv": "read_csv", ".parquet": "read_parquet"}.get(files.suffix, "read_ndjson")
-    if columns and reader == "read_csv":
-        return f"{reader}('{files}', columns = {columns}, header = true, auto_detect = false)"
-    if reader == "read_ndjson":
+@dataclass(frozen=True)
+class Job:
+    peer: str
+    format: str
+    files: str  # a glob
+    out: str
+    # With known, the peer is given the schema that it inferred before the clock started.
+    known: bool = False
+    european: bool = False
+    partition: str = ""
+
+
+def duckdb_reader(job: Job, columns: str = "") -> str:
+    settings = [f"'{job.files}'"]
+    if columns and job.format != "parquet":
+        settings.append(f"columns = {columns}")
+    if columns and job.format == "csv":
+        settings.append("header = true, auto_detect = false")
+    if job.european:
+        settings.append("sep = ';', decimal_separator = ',', dateformat = '%d.%m.%Y'")
+    if job.format == "json" and not columns:
         # It would take 500 sparse fields for the keys of one map.
-        setting = f"columns = {columns}" if columns else "map_inference_threshold = -1"
-        return f"{reader}('{files}', {setting})"
-    return f"{reader}('{files}')"
+        settings.append("map_inference_threshold = -1")
+    return f"read_{job.format.replace('json', 'ndjson')}({', '.join(settings)})"
 
 
-def with_duckdb(files: Path, out: Path, known: bool) -> Work:
+def with_duckdb(job: Job) -> Work:
+    import duckdb
+
+    db = duckdb.connect(config={"autoinstall_known_extensions": False})
+    db.execute("SET preserve_insertion_order = false; SET enable_progress_bar = false")
     columns = ""
-    if known:
-        found = duckdb.execute(f"DESCRIBE FROM {duckdb_reader(files)}").fetchall()
+    if job.known:
+        found = db.execute(f"DESCRIBE FROM {duckdb_reader(job)}").fetchall()
         columns = str({name: kind for name, kind, *_ in found if name not in FOLDER_KEYS})
-
-    def work() -> None:
-        with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
-            db.execute("SET preserve_insertion_order = false; SET enable_progress_bar = false")
-            query = f"FROM {duckdb_reader(files, columns)}"
-            db.execute(f"COPY ({query}) TO '{out}/data.parquet' (COMPRESSION snappy)")
-
-    return work
+    target = f"'{job.out}/data.parquet' (COMPRESSION snappy)"
+    if job.partition:
+        target = f"'{job.out}' (FORMAT parquet, COMPRESSION snappy, PARTITION_BY {job.partition})"
+    return lambda: db.execute(f"COPY (FROM {duckdb_reader(job, columns)}) TO {target}")
 
 
-def scan(files: Path, schema: polars.Schema | None = None) -> polars.LazyFrame:
-    if files.suffix == ".csv":
-        return polars.scan_csv(files, schema=schema, try_parse_dates=True)
-    if files.suffix == ".parquet":
-        return polars.scan_parquet(files, schema=schema)
+def polars_scan(job: Job, schema: Any = None) -> Any:
+    import polars
+
+    if job.format in ("avro", "excel"):
+        read: Any = polars.read_avro if job.format == "avro" else polars.read_excel
+        paths = sorted(Path("/").glob(job.files.lstrip("/")))
+        return polars.concat([read(path) for path in paths]).lazy()
+    if job.format == "csv":
+        dialect: dict[str, Any] = {"separator": ";", "decimal_comma": True} if job.european else {}
+        return polars.scan_csv(job.files, schema=schema, try_parse_dates=True, **dialect)
+    if job.format == "parquet":
+        return polars.scan_parquet(job.files, schema=schema)
     # Its default of 100 rows would miss sparse fields.
-    return polars.scan_ndjson(files, schema=schema, infer_schema_length=1000)
+    return polars.scan_ndjson(job.files, schema=schema, infer_schema_length=1000)
 
 
-def with_polars(files: Path, out: Path, known: bool) -> Work:
-    schema, file = scan(files).collect_schema() if known else None, out / "data.parquet"
-    return lambda: scan(files, schema).sink_parquet(
-        file, compression="snappy", maintain_order=False
-    )
+def with_polars(job: Job) -> Work:
+    import polars
+
+    schema = polars_scan(job).collect_schema() if job.known else None
+    target: Any = f"{job.out}/data.parquet"
+    if job.partition:
+        target = polars.PartitionBy(job.out, key=job.partition, include_key=False)
+    settings = {"compression": "snappy", "maintain_order": False, "mkdir": True}
+    return lambda: polars_scan(job, schema).sink_parquet(target, **settings)
 
 
-def with_delta_rs(files: Path, out: Path, known: bool) -> Work:
-    schema = scan(files).collect_schema() if known else None
-    return lambda: scan(files, schema).sink_delta(out)
+def with_delta_rs(job: Job) -> Work:
+    import deltalake  # noqa: F401
+    import polars  # noqa: F401
+
+    schema = polars_scan(job).collect_schema() if job.known else None
+    settings = {"partition_by": job.partition or None}
+    return lambda: polars_scan(job, schema).sink_delta(job.out, delta_write_options=settings)
 
 
-PEERS = {"DuckDB": with_duckdb, "Polars": with_polars, "delta-rs": with_delta_rs}
+def with_clickhouse(job: Job) -> Work:
+    from chdb import session
+
+    db = session.Session()
+    db.query("SET output_format_parquet_compression_method = 'snappy'")
+    names = {"csv": "CSVWithNames", "parquet": "Parquet", "json": "JSONEachRow", "avro": "Avro"}
+    source = f"file('{job.files}', {names[job.format]})"
+    target = f"file('{job.out}/data.parquet', Parquet)"
+    if job.partition:
+        folder = f"{job.out}/{job.partition}={{_partition_id}}"
+        target = f"file('{folder}/data.parquet', Parquet) PARTITION BY {job.partition}"
+    if job.known:
+        db.query(f"DESCRIBE {source}")  # It keeps the schemas that it has inferred.
+    return lambda: db.query(f"INSERT INTO FUNCTION {target} SELECT * FROM {source}")
 
 
-def load(name: str, workload: str, source: Path, out: Path, known: bool) -> float:
-    """Return the seconds of work. Leaving out start-up favours the peer.
+def optimize_with_delta_rs(job: Job) -> Work:
+    from deltalake import DeltaTable
 
-    With known, it is given the schema that it inferred before the clock started.
-    """
-    out.mkdir()
-    work = PEERS[name](source / GLOBS[workload], out, known)
+    return lambda: DeltaTable(job.out).optimize.compact()
+
+
+PEERS = {
+    "DuckDB": with_duckdb,
+    "Polars": with_polars,
+    "ClickHouse": with_clickhouse,
+    "delta-rs": with_delta_rs,
+}
+
+
+def main() -> None:
+    job = Job(**json.loads(sys.argv[1]))
+    Path(job.out).mkdir(exist_ok=True)
+    work = optimize_with_delta_rs(job) if job.format == "delta" else PEERS[job.peer](job)
     start = time.perf_counter()
     work()
-    return time.perf_counter() - start
+    print(time.perf_counter() - start)
 
 
-def scan_all(parquet: list[str], like: list[str]) -> None:
-    """Have DuckDB decode all of the columns that another output has too."""
-    with duckdb.connect() as db:
-        names = [row[0] for row in db.execute("DESCRIBE FROM read_parquet(?)", [like]).fetchall()]
-        hashes = ", ".join(f'sum(hash("{name}"))' for name in names)
-        db.execute("SET enable_progress_bar = false")
-        db.execute(f"SELECT {hashes} FROM read_parquet(?)", [parquet]).fetchall()
+if __name__ == "__main__":
+    main()
