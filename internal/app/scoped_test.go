@@ -30,17 +30,52 @@ func TestANamedFileKeepsItsOptions(t *testing.T) {
 		w.Equal("options", w.Files()["a.csv"].Options, "map[encoding:windows-1252]")
 		w.Reload("a.csv")
 		w.Holds(append(rows, `["Zoë",1]`)...)
-
-		w.Put("a.csv", "name,n\nZo\xe9,1\n")
-		w.Run("onChange=replace")
-		w.Equal("noted", w.Noted("--unset 'encoding[a.csv]'"), true)
-		w.Holds(append(rows, `["Zoé",1]`)...)
-
-		w.Put("a.csv", "name,n\nZoè,1\n")
-		w.Run("onChange=replace", "unset=encoding[a.csv]")
-		w.Holds(append(rows, `["Zoè",1]`)...)
-		w.Equal("options", len(w.Files()["a.csv"].Options), 0)
 	}
+}
+
+func TestOtherContentIsReadWithoutTheOptionsForTheOld(t *testing.T) {
+	const titled = "x,y\n" + latin
+	given := []string{"encoding[a.csv]=windows-1252", "skipRows[a.csv]=1", "header[a.csv]=true", "nullValue[a.csv]=9"}
+	start := func(t *testing.T, pairs ...string) *apptest.World {
+		w := apptest.NewWorld(t)
+		w.Put("a.csv", titled)
+		w.Run(append(pairs, given...)...)
+		return w
+	}
+	t.Run("replaced", func(t *testing.T) {
+		w := start(t, "onChange=replace")
+		w.Put("a.csv", "name,n\nRenée,2\nZoë,9\n")
+		w.Run("onChange=replace")
+		w.Holds(`["Renée",2]`, `["Zoë",null]`)
+		w.Equal("noted as dropped", w.Noted("without encoding=windows-1252, header=true, skipRows=1"), true)
+		w.Equal("noted as kept", w.Noted("--unset 'nullValue[a.csv]'"), true)
+
+		w.Put("a.csv", "name,n\nZoè,9\n")
+		w.Run("onChange=replace", "unset=nullValue[a.csv]")
+		w.Holds(`["Zoè",9]`)
+		w.Equal("options", len(w.Files()["a.csv"].Options), 0)
+	})
+	t.Run("reported and reloaded", func(t *testing.T) {
+		w := start(t)
+		w.Put("a.csv", "name,n\nRenée,2\n")
+		w.Run()
+		w.Reload("a.csv")
+		w.Holds(`["Renée",2]`)
+	})
+	t.Run("grown", func(t *testing.T) {
+		w := start(t, "onChange=replace")
+		w.Put("a.csv", titled+"Zo\xe9,2\n")
+		w.Run("onChange=replace")
+		w.Holds(`["Zoë",1]`, `["Zoé",2]`)
+	})
+	t.Run("given again", func(t *testing.T) {
+		w := start(t, "onChange=replace")
+		w.Put("a.csv", "name,n\nZo\xe9,2\n")
+		w.Equal("quarantined", w.Run("onChange=replace").FilesQuarantined, 1)
+		w.Equal("tried again", w.Run("onChange=replace").FilesQuarantined, 0)
+		w.Run("onChange=replace", given[0])
+		w.Holds(`["Zoé",2]`)
+	})
 }
 
 func TestTheSuccessorOfACleanedFileInheritsNoOptions(t *testing.T) {

@@ -50,6 +50,11 @@ func (x *examiner) examine(ctx context.Context, files []discovery.File, requeste
 	if err := x.findTwins(ctx, items); err != nil {
 		return nil, err
 	}
+	for _, it := range items {
+		if err := x.dropOutdatedOptions(ctx, it); err != nil {
+			return nil, err
+		}
+	}
 	return items, x.escapeNames(items)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/internal/task"
 	"github.com/alluvia-dev/alluvia/ledger"
@@ -18,6 +19,8 @@ type item struct {
 	verdict verdict
 	own     ownOptions
 	outcome task.Outcome
+	// outdated are the options that its entry has kept for other content.
+	outdated options.Set
 	// requested says that a user has asked for it to be read anew, whatever the ledger says.
 	requested bool
 	// needsCommit says that the entry is worth a commit. sameBytes says only that a

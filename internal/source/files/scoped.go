@@ -9,7 +9,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/commit"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
-	"github.com/alluvia-dev/alluvia/internal/terminal"
 	"github.com/alluvia-dev/alluvia/ledger"
 )
 
@@ -171,19 +170,13 @@ func (s *Source) noteTooLate(f discovery.File, e ledger.Entry) {
 	}
 }
 
-// noteInherited tells that a new version of a file is read as an earlier one was, which may not suit it.
-func (s *Source) noteInherited(it *item, old ledger.Entry) {
-	if old.Options == "" || it.Same(old.Version) {
-		return
+// OwnOptions returns those of the stream's file that has a _source_file, as far as the ledger has them now.
+func OwnOptions(base commit.Base, sourceFile string) (options.Set, error) {
+	name, isOurs := strings.CutPrefix(sourceFile, base.Memory.Locate(ledger.Entry{}))
+	if !isOurs || name == "" {
+		return nil, nil
 	}
-	var unset []string
-	for _, name := range slices.Sorted(maps.Keys(it.own.kept)) {
-		if _, given := s.settings.scopes.named[string(it.Path)][name]; !given {
-			unset = append(unset, "--unset "+terminal.Quote(options.FileKey(name, string(it.Path))))
-		}
-	}
-	if len(unset) > 0 {
-		s.env.Notes.Once("%s has changed, and is read with the options that it had (%s): if it no longer needs them, reload it with %s",
-			storage.Text(it.Name()), strings.Join(it.own.kept.Pairs(), ", "), strings.Join(unset, " "))
-	}
+	e, err := base.Index.Get(storage.Path(name))
+	scopes := parseScopes(base.Head.Options)
+	return scopes.own(discovery.File{Path: storage.Path(name)}, e.Options).all, err
 }
