@@ -2,7 +2,6 @@ package column
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -359,7 +358,7 @@ func (b *Builder) element(n *node) *node {
 	if n.elem.shape == nil {
 		n.elem.shape = &schema.Shape{}
 		n.shape.Elem = n.elem.shape
-		n.elem.takeFormats(cmp.Or(n.formats.find("element", "value"), n.formats))
+		n.elem.takeFormats(n.formats.ofElements())
 	}
 	return n.elem
 }

@@ -184,6 +184,10 @@ func (b *Builder) noteSeparator(commas bool) {
 
 // sign notes what a value shows of n's notation.
 func (b *Builder) sign(n *node, shown schema.Notation, doubt schema.Doubt, numerals schema.Numerals) {
+	// What one file was given says nothing of the table's other rows.
+	if b.Exact {
+		shown &^= b.spellingOf(n).given
+	}
 	if n.shown == 0 && n.doubts == 0 && n.numerals == 0 {
 		b.file.signed = append(b.file.signed, n)
 	}

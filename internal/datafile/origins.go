@@ -68,7 +68,7 @@ func (o *origins) at(row int) (name string, offset int64) {
 		if fromTopic {
 			o.name = ledger.Position{Topic: o.name, Partition: int32(partition)}.Name()
 		}
-		o.name = o.afterMoves(o.name)
+		o.name = afterMoves(o.name, o.moves)
 	}
 	if !fromTopic {
 		offset = -1
@@ -77,8 +77,8 @@ func (o *origins) at(row int) (name string, offset int64) {
 }
 
 // afterMoves returns where a file that was loaded from a location is now.
-func (o *origins) afterMoves(location string) string {
-	for _, m := range o.moves {
+func afterMoves(location string, moves []move) string {
+	for _, m := range moves {
 		if rest, ok := strings.CutPrefix(location, m.from); ok {
 			return m.to + rest
 		}

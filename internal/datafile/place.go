@@ -153,14 +153,16 @@ func (p *place) restore(have, rescued *value) (moved int) {
 }
 
 // reshape prepares values for a nested type: JSON text is read, a single value becomes an
-// array of one, and an XML element's text becomes a field. With comma, a number that
-// becomes text gets the decimal comma by which that text would be read.
-func (p *place) reshape(v *value, comma bool, valueTag string, scratch *column.Record) {
+// array of one, and an XML element's text becomes a field. A number that becomes text gets
+// the decimal mark by which that text would be read: the locale's, or with none the column's.
+func (p *place) reshape(v *value, mark byte, valueTag string, scratch *column.Record) {
 	key := v.key
-	comma = comma || p.notation&schema.DecimalComma != 0
+	if mark == 0 && p.notation&schema.DecimalComma != 0 {
+		mark = ','
+	}
 	switch {
 	case !p.changes || v.Kind == column.Null:
-	case p.retyped && p.next.Kind == schema.String && v.Kind == column.Number && comma:
+	case p.retyped && p.next.Kind == schema.String && v.Kind == column.Number && mark == ',':
 		v.Kind = column.String
 		v.text = strings.Replace(v.text, ".", ",", 1)
 	case p.retyped && p.next.Kind >= schema.Struct:
@@ -182,9 +184,9 @@ func (p *place) reshape(v *value, comma bool, valueTag string, scratch *column.R
 	case !p.retyped:
 		for _, part := range v.parts {
 			if i, ok := p.index.Find(schema.Key{Name: part.key}); ok {
-				p.fields[i].reshape(part, comma, valueTag, scratch)
+				p.fields[i].reshape(part, mark, valueTag, scratch)
 			} else if p.elem != nil {
-				p.elem.reshape(part, comma, valueTag, scratch)
+				p.elem.reshape(part, mark, valueTag, scratch)
 			}
 		}
 	}

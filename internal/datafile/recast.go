@@ -3,6 +3,7 @@ package datafile
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -19,6 +20,8 @@ type Recast struct {
 	Path     string
 	// Options name the column for rescued values, and say how text is read.
 	Options options.Set
+	// OwnOptions, if set, returns those that go before them for the rows of one origin. Several goroutines call it.
+	OwnOptions func(origin string) (options.Set, error)
 }
 
 // Recasting is what that did to the rows that were copied.
@@ -56,13 +59,27 @@ type recaster struct {
 	// The old positions of Alluvia's columns, or -1.
 	rescued, source int
 
+	// origin is the _source_file of the last row, own has that file's options, and mark is its locale's decimal mark or 0.
+	origin string
+	own    options.Set
+	mark   byte
+	moves  []move
+
 	reading, writing column.Composer
 	scratch          column.Record
 }
 
 func (s *scanner) recaster(r *Recast, corrections map[string]schema.Notation) *recaster {
 	name := options.RescuedDataColumn.Get(r.Options)
-	c := &recaster{Recast: r, old: s.schema, root: newPlace("", s.schema, r.Schema, r.Path), rescued: ownText(s.schema, name), source: ownText(s.schema, schema.SourceFile)}
+	c := &recaster{
+		Recast:  r,
+		old:     s.schema,
+		root:    newPlace("", s.schema, r.Schema, r.Path),
+		rescued: ownText(s.schema, name),
+		source:  ownText(s.schema, schema.SourceFile),
+		mark:    options.Locale.Get(r.Options),
+		moves:   s.moves,
+	}
 	positions := map[string]int{}
 	for i, f := range s.schema.Fields {
 		positions[f.Name] = i
@@ -112,7 +129,7 @@ func (c *recaster) recast(v *column.Vector, rows int) (*column.Vector, error) {
 			changing.Fields = append(changing.Fields, f)
 		}
 	}
-	left, err := c.build(changing, textCursor(v, c.rescued), rows)
+	left, err := c.build(changing, textCursor(v, c.rescued), textCursor(v, c.source), rows)
 	if err != nil {
 		return nil, err
 	}
@@ -134,11 +151,14 @@ func textCursor(v *column.Vector, position int) *cursor {
 }
 
 // build gives the builder the rows, and returns what is left of the rescued data of those that took some.
-func (c *recaster) build(v *column.Vector, rescued *cursor, rows int) (left []*value, err error) {
+func (c *recaster) build(v *column.Vector, rescued, source *cursor, rows int) (left []*value, err error) {
 	_ = c.builder.Flush() // It writes nothing.
 	valueTag := c.builder.ValueTag
-	comma := options.Locale.Get(c.Options) == ','
 	err = v.Records(rows, &c.reading, func(r *column.Record) error {
+		_, origin, _ := source.at(len(left))
+		if err := c.enterFile(origin); err != nil {
+			return err
+		}
 		row := newValue(r, r.Values)
 		kept := (*value)(nil)
 		if !c.root.name(row) {
@@ -152,13 +172,34 @@ func (c *recaster) build(v *column.Vector, rescued *cursor, rows int) (left []*v
 		}
 		left = append(left, kept)
 		c.changed = c.changed || kept != nil
-		c.root.reshape(row, comma, valueTag, &c.scratch)
+		c.root.reshape(row, c.mark, valueTag, &c.scratch)
 		if err := c.builder.Object(row.record(&c.writing)); err != nil {
 			return fmt.Errorf("%w: %s", errNoPlace, err.Error())
 		}
 		return nil
 	})
 	return left, err
+}
+
+// enterFile has the next row's text read with the options of the file that it came from.
+func (c *recaster) enterFile(origin []byte) error {
+	if c.OwnOptions == nil || string(origin) == c.origin {
+		return nil
+	}
+	c.origin = string(origin)
+	own, err := c.OwnOptions(afterMoves(c.origin, c.moves))
+	if err != nil || maps.Equal(own, c.own) {
+		return err
+	}
+	c.own = own
+	set := c.Options.Overlay(own)
+	config, err := column.NewConfig(column.Layout{}, set)
+	if err != nil {
+		return err
+	}
+	c.builder.ReadAs(config)
+	c.mark = options.Locale.Get(set)
+	return nil
 }
 
 // rescuedData joins what the rows still have of it with what the builder has rescued.

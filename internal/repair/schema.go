@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/inspect"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/source/files"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
 	"github.com/alluvia-dev/alluvia/schema"
@@ -97,6 +99,7 @@ func (r *Repairer) changeSchema(ctx context.Context, remove []storage.Path, dryR
 		p.changesColumns = true
 		p.pins = true
 		p.recast = &datafile.Recast{Schema: p.to, Restores: true, Path: focus, Options: r.Options}
+		p.recast.OwnOptions = func(origin string) (options.Set, error) { return ownValueOptions(base, origin) }
 		if err := p.removeFiles(base, remove); err != nil {
 			return nil, err
 		}
@@ -147,6 +150,19 @@ var valueOptions = []*options.Spec{
 	options.TimeZone.Spec, options.DateFormat.Spec, options.TimestampFormat.Spec, options.TimestampNTZFormat.Spec, options.Locale.Spec,
 	options.PivotYear.Spec, options.ColumnFormat.Spec, options.NullValue.Spec,
 	options.NaNValue.Spec, options.PositiveInf.Spec, options.NegativeInf.Spec, options.ValueTag.Spec, options.RescuedDataColumn.Spec,
+}
+
+// ownValueOptions returns those of them that a file has of its own.
+func ownValueOptions(base commit.Base, origin string) (options.Set, error) {
+	own, err := files.OwnOptions(base, origin)
+	idle := own.Idle(cmp.Or(options.Format.Get(own), base.Memory.Format))
+	set := options.Set{}
+	for _, o := range valueOptions {
+		if o.In(own) && !slices.Contains(idle, o.Name) {
+			set[o.Name] = own[o.Name]
+		}
+	}
+	return set, err
 }
 
 // SchemaOptions returns the options for a change of schema: those that were given, and the stream's own for
