@@ -11,11 +11,16 @@ import (
 
 // This file finds what would make a misfit fit.
 
-// blankWords are what people and programs write for a missing value. They only lead to advice: none is NULL unless nullValue says so.
-var blankWords = []string{"n/a", "na", "n.a.", "#n/a", "<na>", "null", "(null)", "none", "nil", "nan", "nat", `\n`, "-", "--", "---", "–", "—", ".", "..", "?", "missing", "unknown"}
+// blankWords are what people and programs write for a missing value.
+// They only lead to advice: none is NULL unless nullValue says so.
+var blankWords = []string{
+	"n/a", "na", "n.a.", "#n/a", "<na>", "null", "(null)", "none", "nil", "nan", "nat", `\n`,
+	"-", "--", "---", "–", "—", ".", "..", "?", "missing", "unknown",
+}
 
 func isBlankWord(text []byte) bool {
-	return len(text) <= len("unknown") && slices.ContainsFunc(blankWords, func(word string) bool { return strings.EqualFold(word, borrow(text)) })
+	isText := func(word string) bool { return strings.EqualFold(word, borrow(text)) }
+	return len(text) <= len("unknown") && slices.ContainsFunc(blankWords, isText)
 }
 
 // isBlank reports whether a value looks like a missing one, and nullValue could make it so.
@@ -41,12 +46,24 @@ func (b *Builder) advise(n *node, kind Kind, text []byte, m *Misfit) {
 	case b.isBlank(n, kind, text):
 		m.Option = options.NullValue.Name
 		m.Value = string(text)
+	case n.unit == schema.MixedUnits && adviseUnit(text, m):
 	case s.class != schema.IsText || s.numeric:
 	case n.temporal:
 		adviseFormat(m)
 	case n.typ.Kind.IsNumber():
 		b.adviseNumber(n, kind, text, m)
 	}
+}
+
+// adviseUnit chooses the sign of an amount for its column. It reports false for text that has none.
+func adviseUnit(text []byte, m *Misfit) bool {
+	a, ok := cutAmount(text)
+	if !ok || len(a.unit) == 0 {
+		return false
+	}
+	m.Option = options.ColumnFormat.Name
+	m.Value = m.Column + "=" + string(a.unit)
+	return true
 }
 
 // adviseNumber notices a number with the other decimal mark, and an amount in a column whose type no user gave.
