@@ -60,6 +60,7 @@ type Builder struct {
 	oversize    error // of the rows being added
 	strays      int   // nodes made for fields that the schema lacks
 	outgrown    bool
+	loneArray   string
 	file        file
 	err         error
 }
@@ -219,8 +220,23 @@ func (b *Builder) Object(r *Record) error {
 		b.err = nil
 		return err
 	}
+	b.noteLoneArray(r.Values[1:])
 	return b.endRow(row, len(r.Bytes(r.Values[0].Text)))
 }
+
+// noteLoneArray notices a record whose only field is a new array, which may hold the real records.
+func (b *Builder) noteLoneArray(members []Value) {
+	isLone := len(members) > 1 && members[0].Kind == Array && int(members[0].Nested) == len(members)-1
+	if !isLone {
+		return
+	}
+	if n := b.root.knownField(string(b.record.Bytes(members[0].Key))); n != nil && n.open {
+		b.loneArray = n.name
+	}
+}
+
+// LoneArray returns the key of such an array among the records, if there is one.
+func (b *Builder) LoneArray() string { return b.loneArray }
 
 // Header names the values of the Rows that follow. foreign reports that the files
 // are known to have columns, and that none of these is one of them.

@@ -160,17 +160,33 @@ func (c nearMiss) retypeCommand(table string) string {
 	return fmt.Sprintf("alluvia schema retype %s %s %s", terminal.Quote(table), terminal.Quote(c.path), terminal.Quote(c.typ.String()))
 }
 
-// suggestRecordsKey notices a new table whose only column is an array of structs. Those are more likely the records.
-func (o *Output) suggestRecordsKey() {
-	fields := slices.DeleteFunc(slices.Clone(o.target.schema.Fields), schema.Field.Own)
-	// CloudTrail's list is known by its name, since its digest files and a path's folder keys bring other columns.
-	if i := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Name == "Records" }); i >= 0 {
-		fields = fields[i : i+1]
+// findRecordsKey returns the key of an array of structs that is a table's only column, or the only field of some record.
+func (o *Output) findRecordsKey() (key string, found bool) {
+	fields := slices.DeleteFunc(slices.Clone(o.target.schema.Fields), func(f schema.Field) bool {
+		return f.Own() || slices.ContainsFunc(o.layout.FolderKeys, f.Is)
+	})
+	isLone := map[string]bool{}
+	for _, j := range o.Jobs {
+		isLone[j.Result.LoneArray] = true
 	}
-	if !o.base.Table.Schema.Blank() || len(fields) != 1 || fields[0].Type.Kind != schema.Array || fields[0].Type.Elem.Kind != schema.Struct {
+	for _, f := range fields {
+		isList := f.Type.Kind == schema.Array && f.Type.Elem.Kind == schema.Struct
+		if isList && (len(fields) == 1 || isLone[f.Key().Name]) {
+			return schema.Quote(f.Key().Name), true
+		}
+	}
+	return "", false
+}
+
+// suggestRecordsKey notices a new table whose rows are only lists. Their elements are more likely the records.
+func (o *Output) suggestRecordsKey() {
+	if !o.base.Table.Schema.Blank() {
 		return
 	}
-	key := schema.Quote(fields[0].Key().Name)
+	key, found := o.findRecordsKey()
+	if !found {
+		return
+	}
 	switch {
 	case o.layout.Format == format.XML:
 		o.config.Notes.Printf("each row is a list of elements: for a row of each, load a new table with -o %s=%s", options.RowTag.Name, key)

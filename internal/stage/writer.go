@@ -119,7 +119,7 @@ func (w *writer) guessSchema(ctx context.Context) error {
 		return err
 	}
 	w.jobs = jobs
-	_, err = w.evolve(ctx, 1)
+	_, err = w.evolveWithoutOutliers(ctx)
 	return err
 }
 
@@ -145,7 +145,14 @@ func (w *writer) runRounds(ctx context.Context) error {
 		if frozen {
 			return nil
 		}
-		hasOutliers, err := w.evolve(ctx, round)
+		// The first round shows any outliers.
+		var hasOutliers bool
+		var err error
+		if round == 1 {
+			hasOutliers, err = w.evolveWithoutOutliers(ctx)
+		} else {
+			err = target.evolve(w.evidence())
+		}
 		if err != nil {
 			return err
 		}
@@ -164,17 +171,20 @@ func (w *writer) runRounds(ctx context.Context) error {
 	}
 }
 
-// evolve gives the target the evidence of a round. Outliers, which the first round shows, are left out of it.
-func (w *writer) evolve(ctx context.Context, round int) (hasOutliers bool, err error) {
+// evidence returns all that is known once the jobs have run.
+func (w *writer) evidence() *schema.Shape {
 	w.declareLoaded()
-	shape := mergeShapes(w.known, w.jobs)
-	var usual *schema.Shape
-	if round == 1 {
-		if usual, err = w.withoutOutliers(ctx, shape); err != nil {
-			return false, err
-		}
+	return mergeShapes(w.known, w.jobs)
+}
+
+// evolveWithoutOutliers gives the target the evidence of the usual records.
+func (w *writer) evolveWithoutOutliers(ctx context.Context) (hasOutliers bool, err error) {
+	all := w.evidence()
+	usual, err := w.withoutOutliers(ctx, all)
+	if err != nil {
+		return false, err
 	}
-	return usual != nil, w.out.target.evolve(cmp.Or(usual, shape))
+	return usual != nil, w.out.target.evolve(cmp.Or(usual, all))
 }
 
 func notRun(j *Job) bool { return j.Result == nil }

@@ -99,7 +99,13 @@ func (o *output) finish() (Result, error) {
 		return Result{}, err
 	}
 	o.times.Decoding = time.Since(o.started) - o.times.Waiting - o.times.Writing
-	result := Result{Shape: o.builder.Shape(), Misfits: o.builder.Misfits(), Census: o.builder.Census(), Outgrown: o.builder.Outgrown()}
+	result := Result{
+		Shape:     o.builder.Shape(),
+		Misfits:   o.builder.Misfits(),
+		LoneArray: o.builder.LoneArray(),
+		Census:    o.builder.Census(),
+		Outgrown:  o.builder.Outgrown(),
+	}
 	if !result.Outgrown {
 		var err error
 		if result.BadRecords, err = o.bad.commit(); err != nil {

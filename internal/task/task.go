@@ -120,6 +120,8 @@ type Result struct {
 	Misfits []column.Misfit `json:"misfits,omitempty"`
 	// Missing has the table's columns that some of the files lack.
 	Missing []column.MissingColumn `json:"missing,omitempty"`
+	// LoneArray is the key of a new array that was the only field of some record.
+	LoneArray string `json:"loneArray,omitempty"`
 	// Census is set by a survey that was asked to take one.
 	Census *column.Census `json:"census,omitempty"`
 	// Outgrown says that the schema did not hold the records, so there are no
