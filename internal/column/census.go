@@ -108,7 +108,7 @@ func (t *censusTaker) addMember(parent *Census, name string, v []Value) {
 // addValue counts v[0], and the values nested in it.
 func (t *censusTaker) addValue(c *Census, v []Value) {
 	c.Values[t.scalar.family(t.record, v[0])]++
-	for inner := range children(v) {
+	for inner := range Children(v) {
 		if v[0].Kind == Object {
 			t.addMember(c, borrow(t.record.Bytes(inner[0].Key)), inner)
 		} else {

@@ -134,9 +134,9 @@ func (b *Builder) explore(n *node, v []Value) {
 	}
 	elem := b.element(n)
 	count := 0
-	for v = v[1:]; len(v) > 0; v = v[1+v[0].Nested:] {
-		if v[0].Kind != Null {
-			b.place(elem, 0, v[:1+v[0].Nested])
+	for element := range Children(v) {
+		if element[0].Kind != Null {
+			b.place(elem, 0, element)
 		}
 		count++
 	}

@@ -42,8 +42,8 @@ func (b *Builder) wider(t schema.Type, v []Value) schema.Type {
 		return schema.Type{Kind: schema.Array, Elem: &t}
 	}
 	fields := []schema.Field{{Name: b.ValueTag, Type: t}}
-	for v = v[1:]; len(v) > 0; v = v[1+v[0].Nested:] {
-		if name := string(b.record.Bytes(v[0].Key)); !schema.HasName(fields, name) {
+	for member := range Children(v) {
+		if name := string(b.record.Bytes(member[0].Key)); !schema.HasName(fields, name) {
 			fields = append(fields, schema.Field{Name: name, Type: schema.Type{Kind: schema.String}})
 		}
 	}

@@ -213,7 +213,7 @@ func (f *outlierFilter) examine(n *Norm, v []Value) {
 	if n.Lone && v[0].Form != Typed {
 		f.loneKeys++
 	}
-	for inner := range children(v) {
+	for inner := range Children(v) {
 		f.examine(n.inner(f.record, v[0], inner[0]), inner)
 	}
 }
@@ -225,7 +225,7 @@ func (f *outlierFilter) appendUsual(dst []Value, n *Norm, v []Value) []Value {
 	}
 	own := len(dst)
 	dst = append(dst, v[0])
-	for inner := range children(v) {
+	for inner := range Children(v) {
 		dst = f.appendUsual(dst, n.inner(f.record, v[0], inner[0]), inner)
 	}
 	dst[own].Nested = uint32(len(dst) - own - 1)

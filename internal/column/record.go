@@ -72,8 +72,8 @@ type Value struct {
 // isPlain reports whether a value has none inside it, and only its text decides its place.
 func (v *Value) isPlain() bool { return v.Kind < Object && v.Form == Plain }
 
-// children yields each value that lies directly in v[0], followed by those nested in it.
-func children(v []Value) iter.Seq[[]Value] { return siblings(v[1 : 1+v[0].Nested]) }
+// Children yields each value that lies directly in v[0], followed by those nested in it.
+func Children(v []Value) iter.Seq[[]Value] { return siblings(v[1 : 1+v[0].Nested]) }
 
 // siblings does the same for the values of one object or array.
 func siblings(v []Value) iter.Seq[[]Value] {

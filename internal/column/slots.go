@@ -77,17 +77,17 @@ func (b *Builder) forgetLongest() {
 // countDeclared counts the arrays in a value whose type has been declared, and has no column yet.
 func (b *Builder) countDeclared(n *node, v []Value) {
 	parts := 0
-	for rest := v[1:]; len(rest) > 0; rest = rest[1+rest[0].Nested:] {
+	for part := range Children(v) {
 		parts++
-		if rest[0].Nested == 0 {
+		if part[0].Nested == 0 {
 			continue
 		}
 		inner := n.elem
 		if inner == nil {
-			inner = n.knownField(string(b.record.Bytes(rest[0].Key)))
+			inner = n.knownField(string(b.record.Bytes(part[0].Key)))
 		}
 		if inner != nil {
-			b.countDeclared(inner, rest[:1+rest[0].Nested])
+			b.countDeclared(inner, part)
 		}
 	}
 	if n.elem != nil {

@@ -96,10 +96,10 @@ const maxFullRow = 1 << 15
 // filledFields returns a struct without its NULL fields. In a long array they would take gigabytes.
 func filledFields(r *column.Record, v []column.Value, t schema.Type) Object {
 	object := Object{}
-	for v = v[1 : 1+v[0].Nested]; len(v) > 0; v = v[1+v[0].Nested:] {
-		if v[0].Kind != column.Null {
-			f := t.Fields[position(string(r.Bytes(v[0].Key)))]
-			object = append(object, Member{f.Name, valueOf(r, v, f.Type)})
+	for part := range column.Children(v) {
+		if part[0].Kind != column.Null {
+			f := t.Fields[position(string(r.Bytes(part[0].Key)))]
+			object = append(object, Member{f.Name, valueOf(r, part, f.Type)})
 		}
 	}
 	return object
@@ -119,9 +119,9 @@ func valueOf(r *column.Record, v []column.Value, t schema.Type) any {
 		for i, f := range t.Fields {
 			object[i].Name = f.Name
 		}
-		for v = v[1 : 1+v[0].Nested]; len(v) > 0; v = v[1+v[0].Nested:] {
-			i := position(string(r.Bytes(v[0].Key)))
-			object[i].Value = valueOf(r, v, t.Fields[i].Type)
+		for part := range column.Children(v) {
+			i := position(string(r.Bytes(part[0].Key)))
+			object[i].Value = valueOf(r, part, t.Fields[i].Type)
 		}
 		return object
 	case kind == column.Array && t.Kind == schema.Map:
@@ -130,9 +130,9 @@ func valueOf(r *column.Record, v []column.Value, t schema.Type) any {
 	case kind >= column.Object && t.Elem != nil:
 		elements := []any{}
 		members := Object{}
-		for v = v[1 : 1+v[0].Nested]; len(v) > 0; v = v[1+v[0].Nested:] {
-			elements = append(elements, valueOf(r, v, *t.Elem))
-			members = append(members, Member{string(r.Bytes(v[0].Key)), elements[len(elements)-1]})
+		for part := range column.Children(v) {
+			elements = append(elements, valueOf(r, part, *t.Elem))
+			members = append(members, Member{string(r.Bytes(part[0].Key)), elements[len(elements)-1]})
 		}
 		if kind == column.Object {
 			return members

@@ -30,8 +30,8 @@ func newValue(r *column.Record, values []column.Value) *value {
 	if !v.isContainer() {
 		v.text = string(r.Bytes(v.Text))
 	}
-	for rest := values[1 : 1+v.Nested]; len(rest) > 0; rest = rest[1+rest[0].Nested:] {
-		v.parts = append(v.parts, newValue(r, rest))
+	for part := range column.Children(values) {
+		v.parts = append(v.parts, newValue(r, part))
 	}
 	return v
 }

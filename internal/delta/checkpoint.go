@@ -102,21 +102,21 @@ func (c *checkpointRows) read(v *column.Vector, _ int) error {
 // appendPresent appends an object's JSON without the fields that are null. The entries of maps stay.
 func appendPresent(dst []byte, r *column.Record, v []column.Value, stats bool) []byte {
 	dst = append(dst, '{')
-	for v = v[1 : 1+v[0].Nested]; len(v) > 0; v = v[1+v[0].Nested:] {
-		key := r.Bytes(v[0].Key)
-		if v[0].Kind == column.Null {
+	for member := range column.Children(v) {
+		key := r.Bytes(member[0].Key)
+		if member[0].Kind == column.Null {
 			continue
 		}
 		if dst[len(dst)-1] != '{' {
 			dst = append(dst, ',')
 		}
 		switch dst = append(column.AppendQuoted(dst, string(key)), ':'); {
-		case v[0].Kind == column.String:
-			dst = column.AppendQuoted(dst, string(r.Bytes(v[0].Text)))
-		case v[0].Kind == column.Object && (stats || string(key) == "stats_parsed"):
-			dst = appendPresent(dst, r, v, true)
+		case member[0].Kind == column.String:
+			dst = column.AppendQuoted(dst, string(r.Bytes(member[0].Text)))
+		case member[0].Kind == column.Object && (stats || string(key) == "stats_parsed"):
+			dst = appendPresent(dst, r, member, true)
 		default:
-			dst = column.AppendStrict(dst, r.Bytes(v[0].Text))
+			dst = column.AppendStrict(dst, r.Bytes(member[0].Text))
 		}
 	}
 	return append(dst, '}')

@@ -21,9 +21,9 @@ type Recorder struct {
 func (r *Recorder) value(record *column.Record, v []column.Value) any {
 	text := string(record.Bytes(v[0].Text))
 	members, elements := map[string]any{}, []any{}
-	for rest := v[1 : 1+v[0].Nested]; len(rest) > 0; rest = rest[1+rest[0].Nested:] {
-		elements = append(elements, r.value(record, rest))
-		members[string(record.Bytes(rest[0].Key))] = elements[len(elements)-1]
+	for part := range column.Children(v) {
+		elements = append(elements, r.value(record, part))
+		members[string(record.Bytes(part[0].Key))] = elements[len(elements)-1]
 	}
 	r.Opaque = r.Opaque || v[0].Kind == column.Opaque
 	return map[column.Kind]any{

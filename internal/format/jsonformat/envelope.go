@@ -118,9 +118,9 @@ func (j *fileReader) nameArrays(path []string, v []column.Value) {
 		j.state.Unread.Add(unreadArrays, strings.Join(path, "."))
 		return
 	}
-	for rest := v[1 : 1+v[0].Nested]; len(rest) > 0; rest = rest[1+rest[0].Nested:] {
-		if rest[0].Nested > 0 {
-			j.nameArrays(append(path, string(j.record.Bytes(rest[0].Key))), rest)
+	for part := range column.Children(v) {
+		if part[0].Nested > 0 {
+			j.nameArrays(append(path, string(j.record.Bytes(part[0].Key))), part)
 		}
 	}
 }

@@ -282,13 +282,13 @@ func (j *fileReader) push(values []column.Value) error {
 // other array is one malformed record.
 func (j *fileReader) pushElements() error {
 	all := j.record.Values
-	for v := all[1:]; len(v) > 0; v = v[1+v[0].Nested:] {
-		if v[0].Kind != column.Object {
+	for element := range column.Children(all) {
+		if element[0].Kind != column.Object {
 			return j.push(all)
 		}
 	}
-	for v := all[1:]; len(v) > 0; v = v[1+v[0].Nested:] {
-		if err := j.push(v[:1+v[0].Nested]); err != nil {
+	for element := range column.Children(all) {
+		if err := j.push(element); err != nil {
 			return err
 		}
 	}
