@@ -90,6 +90,9 @@ type RecordError string
 
 func (e RecordError) Error() string { return string(e) }
 
+// Refusef returns a RecordError.
+func Refusef(format string, args ...any) error { return RecordError(fmt.Sprintf(format, args...)) }
+
 // IsRefusal reports whether an error blames a record's content, and not the bytes around it or a store.
 func IsRefusal(err error) bool {
 	// The test for nil comes first, since errors.As allocates and this is asked of every record.

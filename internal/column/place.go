@@ -2,10 +2,10 @@ package column
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -331,7 +331,7 @@ func (b *Builder) meet(n *node, key schema.Key, open bool) *node {
 			child.takeFormats(n.formats.find(key.Name, schema.CleanName(key.Name)))
 		}
 		if b.strays++; open && b.message == nil && b.strays-b.file.firstStray > b.MaxFields {
-			b.err = RecordError(fmt.Sprintf("the file brings more than %d new fields: raise maxColumns, or give a schema", b.MaxFields))
+			b.err = options.MaxColumns.Exceeded(Refusef("the file brings more than %d new fields", b.MaxFields)).Or("give a schema")
 		}
 	}
 	n.byKey[key.Fold()] = child

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -18,7 +19,7 @@ type OversizeError struct {
 
 func (e OversizeError) Error() string {
 	return fmt.Sprintf(
-		"the record has an array or map of %d elements with %d fields each, which is more than %d values with their NULLs: if it is meant to, raise maxRecordBytes",
+		"the record has an array or map of %d elements with %d fields each, which is more than %d values with their NULLs",
 		e.elements, e.columns, e.limit,
 	)
 }
@@ -26,7 +27,7 @@ func (e OversizeError) Error() string {
 // checkSlots refuses a row's elements at one array or map, if they take too many slots.
 func (b *Builder) checkSlots(elements, columns int) error {
 	if b.MaxSlots > 0 && elements*columns > b.MaxSlots {
-		return OversizeError{elements, columns, b.MaxSlots}
+		return options.MaxRecordBytes.Exceeded(OversizeError{elements, columns, b.MaxSlots})
 	}
 	return nil
 }

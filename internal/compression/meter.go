@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 // allowance is what any file may unpack to, however small it is.
@@ -27,7 +29,8 @@ func (m *Meter) Add(unpacked int64) error {
 	overflowed := unpacked < 0 || m.unpacked < 0
 	pastRatio := m.unpacked > allowance && (m.unpacked-allowance)/max(m.Packed, 1) >= m.Ratio
 	if overflowed || pastRatio {
-		return fmt.Errorf("%w, over %d MiB and %d bytes for each of its own: if it is meant to, raise maxUnpackRatio", ErrEndless, allowance>>20, m.Ratio)
+		cause := fmt.Errorf("%w, over %d MiB and %d bytes for each of its own", ErrEndless, allowance>>20, m.Ratio)
+		return options.MaxUnpackRatio.Exceeded(cause)
 	}
 	return nil
 }

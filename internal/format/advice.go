@@ -3,7 +3,6 @@ package format
 import (
 	"errors"
 	"io"
-	"regexp"
 
 	"github.com/alluvia-dev/alluvia/internal/format/content"
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -28,7 +27,7 @@ func (f Refused) Explain(err error) string {
 	if errors.As(err, new(content.MismatchError)) {
 		return text + ": " + f.formatAdvice()
 	}
-	if words := f.limitAdvice(text); words != "" {
+	if words := f.limitAdvice(err); words != "" {
 		return text + ", as with " + words
 	}
 	return text
@@ -66,30 +65,23 @@ func (f Refused) textFormatByName() string {
 	return ""
 }
 
-// limits have the largest values that they take. What a file needs is not known until it has been read.
-var limits = []struct {
-	option  *options.Spec
-	largest string
-}{
-	{options.MaxRecordBytes.Spec, "1g"},
-	{options.MaxNestingDepth.Spec, "10000"},
-	{options.MaxColumns.Spec, "30000"},
-	{options.MaxUnpackRatio.Spec, "2147483647"},
+// largestLimits are the largest values that the limits take. What a file needs is not known until it has been read.
+var largestLimits = map[*options.Spec]string{
+	options.MaxRecordBytes.Spec:  "1g",
+	options.MaxNestingDepth.Spec: "10000",
+	options.MaxColumns.Spec:      "30000",
+	options.MaxUnpackRatio.Spec:  "2147483647",
 }
 
-// raisedLimit finds the limit in "raise maxColumns", or in "larger than maxRecordBytes: raise that".
-var raisedLimit = regexp.MustCompile(`raise (max[A-Z]\w+)[^-]*$|(max[A-Z]\w+).* raise that$`)
-
-// limitAdvice returns the words that raise the limit which a message ends by naming, if any can.
-func (f Refused) limitAdvice(text string) string {
-	match := raisedLimit.FindStringSubmatch(text)
-	if match == nil {
+// limitAdvice returns the words that raise the limit which an error has met, if any can.
+func (f Refused) limitAdvice(err error) string {
+	limit, isLimit := errors.AsType[options.LimitError](err)
+	if !isLimit {
 		return ""
 	}
-	for _, limit := range limits {
-		if limit.option.Name == match[1]+match[2] && f.Options[limit.option.Name] != limit.largest {
-			return limit.option.Advice(f.Name, limit.largest)
-		}
+	largest := largestLimits[limit.Option]
+	if f.Options[limit.Option.Name] == largest {
+		return ""
 	}
-	return ""
+	return limit.Option.Advice(f.Name, largest)
 }

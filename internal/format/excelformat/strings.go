@@ -12,6 +12,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
+	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 // bytesPerString sets the most shared strings from the most bytes of their part. It is about what a short one takes.
@@ -26,7 +27,8 @@ type sharedStrings struct {
 func (w *workbook) readStrings(member *zip.File) error {
 	maxBytes := w.settings.limits.BlockBytes
 	maxStrings := maxBytes / bytesPerString
-	tooLarge := column.RecordError(fmt.Sprintf("its shared strings take more than %d bytes, or are more than %d: if they are meant to, raise maxRecordBytes", maxBytes, maxStrings))
+	cause := column.Refusef("its list of shared strings has more than %d bytes or %d strings", maxBytes, maxStrings)
+	tooLarge := options.MaxRecordBytes.Exceeded(cause)
 	// A member gives no more than it declares, so none of one that is too large needs to be read.
 	if member.UncompressedSize64 > uint64(maxBytes) {
 		return tooLarge

@@ -16,6 +16,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
 	"github.com/alluvia-dev/alluvia/internal/format/ziparchive"
+	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 // This file opens a workbook. Every part is streamed: excelize holds a part whole, at
@@ -172,7 +173,8 @@ func (w *workbook) walk(member *zip.File, visit elementVisitor) error {
 func (w *workbook) walkSmall(member *zip.File, visit elementVisitor) error {
 	maxBytes := w.settings.limits.BlockBytes / reader.RecordsPerBlock
 	maxElements := maxBytes / bytesPerElement
-	tooLarge := column.RecordError(fmt.Sprintf("its part %.100s has more than %d bytes or %d elements: if it is meant to, raise maxRecordBytes", member.Name, maxBytes, maxElements))
+	cause := column.Refusef("its part %.100s has more than %d bytes or %d elements", member.Name, maxBytes, maxElements)
+	tooLarge := options.MaxRecordBytes.Exceeded(cause)
 	if member.UncompressedSize64 > uint64(maxBytes) {
 		return tooLarge
 	}

@@ -188,9 +188,10 @@ func (j *fileReader) scan() (int, error) {
 		}
 		switch {
 		case end == jsonscan.TooDeep:
-			return 0, w.Errorf(w.Pos, "the record nests more than %d deep: if it is meant to, raise maxNestingDepth", j.scanner.MaxDepth)
+			return 0, options.MaxNestingDepth.Exceeded(w.Errorf(w.Pos, "the record nests more than %d deep", j.scanner.MaxDepth))
 		case end == jsonscan.TooMany:
-			return 0, w.Errorf(w.Pos, "the record has more than %d values: if it is an envelope, set recordsPath; or raise maxRecordBytes", j.scanner.MaxValues)
+			cause := w.Errorf(w.Pos, "the record has more than %d values", j.scanner.MaxValues)
+			return 0, options.MaxRecordBytes.Exceeded(cause).Or("if it is an envelope, set recordsPath")
 		case w.EOF, end == jsonscan.Broken, end >= 0 && end+lookAhead <= len(w.Text):
 			return end, w.CheckSize(end)
 		}

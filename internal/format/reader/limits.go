@@ -1,8 +1,6 @@
 package reader
 
 import (
-	"fmt"
-
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/options"
 )
@@ -38,7 +36,8 @@ func ParseLimits(set options.Set) Limits {
 func (l *Limits) Check(size, values, depth int) error {
 	switch {
 	case size > l.RecordBytes || values > l.Values:
-		return column.RecordError(fmt.Sprintf("the record has more than %d bytes or %d values: if it is meant to, raise maxRecordBytes", l.RecordBytes, l.Values))
+		cause := column.Refusef("the record has more than %d bytes or %d values", l.RecordBytes, l.Values)
+		return options.MaxRecordBytes.Exceeded(cause)
 	case depth > l.Depth:
 		return TooDeep(l.Depth)
 	}
@@ -53,5 +52,5 @@ func (l *Limits) CheckComposed(c *column.Composer) error {
 
 // TooDeep returns the error for a record that nests past a limit.
 func TooDeep(limit int) error {
-	return column.RecordError(fmt.Sprintf("the record nests more than %d deep: if it is meant to, raise maxNestingDepth", limit))
+	return options.MaxNestingDepth.Exceeded(column.Refusef("the record nests more than %d deep", limit))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -23,7 +24,7 @@ func NewBinaryReader(c reader.Config) reader.Reader {
 func (r *binaryReader) Read(in reader.Input, b reader.Builder, s *reader.State) (_ reader.Extent, err error) {
 	s.Dialect = "binary"
 	if in.Size > int64(r.maxBytes) {
-		return reader.Extent{}, fmt.Errorf("the file is longer than %d bytes: to load it, raise maxRecordBytes", r.maxBytes)
+		return reader.Extent{}, options.MaxRecordBytes.Exceeded(fmt.Errorf("the file has more than %d bytes", r.maxBytes))
 	}
 	var data []byte
 	if !in.Survey {

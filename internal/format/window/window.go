@@ -14,6 +14,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/unpack"
+	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 const (
@@ -170,7 +171,8 @@ func (w *Window) validate(pos int) error {
 // CheckSize refuses a record that reaches from Pos to end and is over the limit.
 func (w *Window) CheckSize(end int) error {
 	if end-w.Pos > w.maxRecordBytes {
-		return w.Errorf(w.Pos, "the record is longer than %d bytes: if it is a JSON envelope, set recordsPath; or raise maxRecordBytes", w.maxRecordBytes)
+		cause := w.Errorf(w.Pos, "the record is longer than %d bytes", w.maxRecordBytes)
+		return options.MaxRecordBytes.Exceeded(cause).Or("if it is a JSON envelope, set recordsPath")
 	}
 	return nil
 }

@@ -5,10 +5,11 @@ import (
 	"regexp"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 // ErrLongRecord says that more has been read than Allow allowed.
-var ErrLongRecord = column.RecordError("the record is longer than maxRecordBytes: check rowTag, or raise that")
+var ErrLongRecord = options.MaxRecordBytes.Exceeded(column.RecordError("the record is longer than maxRecordBytes")).Or("check rowTag")
 
 // budgeted bounds what encoding/xml reads. It counts an ampersand as the longest text that it may stand for.
 type budgeted struct {

@@ -3,12 +3,12 @@ package parquetread
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/parquet-go/parquet-go"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 // The delta encodings have counts of their own inside a page, and can stand for
@@ -48,7 +48,7 @@ func (c *checkedChunk) checkDelta(h *pq.PageHeader, offset int64) (err error) {
 		size += max(int(n), 0)
 	}
 	if size > c.limit {
-		return column.RecordError(fmt.Sprintf("the page at offset %d unpacks to more than %d bytes: if it is meant to, raise maxRecordBytes", c.next, c.limit))
+		return options.MaxRecordBytes.Exceeded(column.Refusef("the page at offset %d unpacks to more than %d bytes", c.next, c.limit))
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/logical"
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -52,7 +53,7 @@ type leaf struct {
 }
 
 var (
-	errLargeRow  = column.RecordError("a row is larger than maxRecordBytes: if it is meant to be, raise that")
+	errLargeRow  = options.MaxRecordBytes.Exceeded(column.RecordError("a row takes more than maxRecordBytes"))
 	errFewValues = errors.New("it has fewer rows than its row group")
 	errLevels    = errors.New("its levels do not fit the schema or the other columns")
 )

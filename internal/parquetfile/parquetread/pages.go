@@ -13,6 +13,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/compression"
+	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 // parquet-go allocates what a page's header asks for, and lets a codec unpack any
@@ -88,7 +89,8 @@ func (c *checkedChunk) checkHeader() error {
 	case h.CompressedPageSize < 0 || int64(h.CompressedPageSize) > c.end-body:
 		return fmt.Errorf("the page at offset %d runs past the column's end", c.next)
 	case int(max(h.UncompressedPageSize, h.CompressedPageSize)) > c.limit || int(values) > c.limit/8:
-		return column.RecordError(fmt.Sprintf("the page at offset %d claims more than %d bytes or %d values: if the file is sound, raise maxRecordBytes", c.next, c.limit, c.limit/8))
+		cause := column.Refusef("the page at offset %d claims more than %d bytes or %d values", c.next, c.limit, c.limit/8)
+		return options.MaxRecordBytes.Exceeded(cause)
 	}
 	if err := c.checkDelta(&h, body); err != nil {
 		return err
