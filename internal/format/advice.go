@@ -39,7 +39,8 @@ func (f Refused) formatAdvice() string {
 	if name == "" {
 		name = f.textFormatByName()
 	}
-	if name == "" || name == options.Format.Get(f.Options) {
+	lacksSheets := name != Excel && len(options.ColumnsOf(f.Options, options.SheetName)) > 0
+	if name == "" || name == options.Format.Get(f.Options) || lacksSheets {
 		return exclude
 	}
 	words := options.Format.Advice(f.Name, name)

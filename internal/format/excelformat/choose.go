@@ -31,35 +31,51 @@ func (w *workbook) chooseSheet(filled []outline, cells string) (sheet, error) {
 	switch i := slices.IndexFunc(candidates, func(o outline) bool { return isKnown(o.sheet) }); {
 	case i >= 0:
 		chosen = candidates[i]
-		isSure = !hasRival(chosen, candidates)
+		isSure = true
+		if rivals := rivalsOf(chosen, candidates); len(rivals) > 0 {
+			isSure = false
+			advice = w.adviseSheet(newest(rivals), cells)
+		}
 	case slices.ContainsFunc(w.sheets, isKnown):
-		return sheet{}, fmt.Errorf("the stream's sheet %q is empty here, and another has data: set %s or %s", known, advice, w.adviseSheet(sheet{name: known}, cells))
+		return sheet{}, fmt.Errorf("the stream's sheet %q is empty here, and another has data: set %s or %s",
+			known, advice, w.adviseSheet(sheet{name: known}, cells))
 	default:
 		chosen, isSure = mainTable(withMostColumns(candidates))
 		// A sheet with a new name has to look like the stream's. One with none of its columns fails on its header.
 		isUnlike := known != "" && chosen.columns > 0 && 2*chosen.columns <= chosen.known
 		if isUnlike {
-			return sheet{}, fmt.Errorf("the stream's sheet %q is missing, and %q has only %d of the table's %d columns: set %s or leave the file out with --exclude",
-				known, chosen.name, chosen.columns, chosen.known, advice)
+			return sheet{}, fmt.Errorf("the stream's sheet %q is missing, and %q has only %d of the table's %d columns: "+
+				"set %s or leave the file out with --exclude", known, chosen.name, chosen.columns, chosen.known, advice)
 		}
 	}
 	if !isSure {
-		return sheet{}, fmt.Errorf("it is not clear which of the sheets %.40q to load: name one or several, as in %s", outlineNames(candidates), advice)
+		return sheet{}, fmt.Errorf("it is not clear which of the sheets %.40q to load: name one or several, as in %s",
+			outlineNames(candidates), advice)
 	}
 	return chosen.sheet, nil
 }
 
 // periodName matches the name of a sheet that is for one month, quarter, week or year.
-var periodName = regexp.MustCompile(`(?i)\d\d|\b([qhw]|week ?)\d\b|\b(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)\b`)
+var periodName = regexp.MustCompile(`(?i)\d\d|\b([qhw]|week ?)\d\b|` +
+	`\b(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)\b`)
 
-// hasRival reports whether another sheet has a better claim than the one that the stream remembers.
+// rivalsOf returns the sheets that have a better claim than the one that the stream remembers.
 // A workbook that gains a sheet each month still has the first, whose rows are loaded already.
-func hasRival(remembered outline, candidates []outline) bool {
+func rivalsOf(remembered outline, candidates []outline) (rivals []outline) {
 	isForPeriod := periodName.MatchString(remembered.name)
-	return slices.ContainsFunc(candidates, func(o outline) bool {
+	for _, o := range candidates {
 		isLater := isForPeriod && o.columns == remembered.columns && periodName.MatchString(o.name)
-		return o.sheet != remembered.sheet && (o.columns > remembered.columns || isLater)
-	})
+		if o.sheet != remembered.sheet && (o.columns > remembered.columns || isLater) {
+			rivals = append(rivals, o)
+		}
+	}
+	return rivals
+}
+
+// newest returns the last of the sheets that have most of the table's columns, since new ones are added at the end.
+func newest(rivals []outline) sheet {
+	best := withMostColumns(rivals)
+	return best[len(best)-1].sheet
 }
 
 func withMostColumns(candidates []outline) []outline {

@@ -42,7 +42,7 @@ func TestAStreamsWorkbooksLoadTheirSheet(t *testing.T) {
 		"a new name and a summary": {days: [][]string{{"Jan", orders(1)}, {"Summary", summary, "Feb", orders(2)}}, ids: "[1] [2]"},
 		"a sheet more each month": {
 			days: [][]string{{"Jan", orders(1)}, {"Jan", orders(1), "Feb", orders(2)}}, together: true, ids: "[1]",
-			reason: `it is not clear which of the sheets ["Jan" "Feb"] to load`,
+			reason: `it is not clear which of the sheets ["Jan" "Feb"] to load: name one or several, as in -o 'dataAddress[1.xlsx]=Feb'`,
 		},
 		"only the summary": {days: [][]string{{"Orders", orders(1)}, {"Summary", summary}}, ids: "[1]", reason: "only 1 of the table's 3 columns"},
 		"the sheet is empty": {

@@ -27,7 +27,7 @@ func TestAWorkbooksPartsMeetTheirLimits(t *testing.T) {
 		{stylesPart, "<styleSheet>" + strings.Repeat(" ", 5<<20) + "</styleSheet>", "4194304 bytes"},
 		{workbookPart, "<workbook><sheets>" + many(`<sheet r:id="1"/>`) + "</sheets></workbook>", "xl/workbook.xml has more than"},
 		{relationsPart, "<Relationships>" + many("<Relationship/>") + "</Relationships>", "workbook.xml.rels has more than"},
-		{"xl/sharedStrings.xml", "<sst>" + many("<si><t>"+strings.Repeat("x", 250)+"</t></si>") + "</sst>", "shared strings take more than 16777216 bytes"},
+		{"xl/sharedStrings.xml", "<sst>" + many("<si><t>"+strings.Repeat("x", 250)+"</t></si>") + "</sst>", "shared strings has more than 16777216 bytes"},
 		{"xl/s.xml", "<worksheet" + many(` a=""`) + "/>", "longer than maxRecordBytes"},
 	} {
 		book := formattest.Workbook(t, formattest.Sheet("id", "1"), c.part, c.content)
