@@ -87,7 +87,8 @@ Exit status:
 	flags.StringVarP(&f.file, "config", "c", "", "run the streams of this YAML `FILE`")
 	flags.BoolVar(&f.check, "check", false, "check the options or the file, and load nothing")
 	flags.BoolVar(&f.once, "once", false, "load what is new and exit, whatever triggers the file has")
-	flags.StringVar(&f.failOn, "fail-on", strings.Join(app.DefaultFailOn, ","), "the `FINDINGS` that give the exit status 3, or none; missing-columns is one more")
+	flags.StringVar(&f.failOn, "fail-on", strings.Join(app.DefaultFailOn, ","),
+		"the `FINDINGS` that give the exit status 3, or none; missing-columns is one more")
 	flags.StringVar(&f.maxAge, "max-age", "0", "the `INTERVAL` without rows after which the alert rules fire")
 	f.watching.addWatching(flags)
 	flags.AddFlagSet(temporalFlags(&f.temporal, "hand the tasks to workers, through the Temporal server at `ADDRESS`; see docs/cluster.md"))

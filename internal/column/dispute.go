@@ -1,7 +1,6 @@
 package column
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +9,8 @@ import (
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
-// This file quarantines a file that goes against its column's notation and has values in doubt. One stray value would otherwise decide them all.
+// This file quarantines a file that goes against its column's notation and has values in doubt.
+// One stray value would otherwise decide them all.
 
 // checkDispute bars the file if the value at hand is in doubt, and an earlier reading found that the file goes against n.
 func (b *Builder) checkDispute(n *node, text []byte) {
@@ -26,8 +26,8 @@ func (b *Builder) checkDispute(n *node, text []byte) {
 		}
 	}
 	axis := axisOf(n.notation)
-	b.err = RecordError(fmt.Sprintf("%q can be read in two ways, since column %s has %s and this file shows otherwise: say which with %s or %s",
-		text, n.path, notationWords[n.established&axis], b.adviseNotation(likelier), b.adviseNotation(likelier^axis)))
+	b.err = Refusef("%q can be read in two ways, since column %s has %s and this file shows otherwise: say which with %s or %s",
+		text, n.path, notationWords[n.established&axis], b.adviseNotation(likelier), b.adviseNotation(likelier^axis))
 }
 
 var notationWords = map[schema.Notation]string{

@@ -135,7 +135,8 @@ func newNode(parent *node, path string, field schema.Field, settled schema.Type)
 		if settled.Elem == nil {
 			settled.Elem = &noType
 		}
-		n.elem = newNode(n, t.ElemPath(path), schema.Field{Type: *t.Elem, Inferred: field.Inferred, Notation: field.Notation, Unit: field.Unit}, *settled.Elem)
+		elem := schema.Field{Type: *t.Elem, Inferred: field.Inferred, Notation: field.Notation, Unit: field.Unit}
+		n.elem = newNode(n, t.ElemPath(path), elem, *settled.Elem)
 		n.elem.required = t.ElemRequired || len(n.elem.musts) > 0
 	}
 	n.countLeaves()

@@ -324,7 +324,8 @@ func (s Set) With(o *Spec, value string) Set {
 // Hidden stands for a secret's value.
 const Hidden = "(secret)"
 
-// Public returns s as a stream records it: with its secrets' values hidden, and without the options for named files, which their entries keep.
+// Public returns s as a stream records it: with its secrets' values hidden,
+// and without the options for named files, which their entries keep.
 func (s Set) Public() Set {
 	out := Set{}
 	for key, value := range s {

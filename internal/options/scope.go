@@ -44,7 +44,8 @@ func (o *Spec) parseScope(key string) (string, error) {
 	file, named := namedFile(pattern)
 	switch {
 	case !o.takesScope():
-		return "", fmt.Errorf("option %s holds for the whole stream: leave the [...] out, or load those files with another --stream", o.Name)
+		return "", fmt.Errorf("option %s holds for the whole stream: "+
+			"leave the [...] out, or load those files with another --stream", o.Name)
 	case scopedKey.FindString(key) != key || pattern == "" || !doublestar.ValidatePattern(pattern):
 		return "", fmt.Errorf(`option %.80q: write it as KEY[GLOB]=VALUE, with a \ before any of *?[]{}\ that is part of a name`, key)
 	case named:

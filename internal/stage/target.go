@@ -42,7 +42,14 @@ func newTarget(ctx context.Context, settings *Settings, table *delta.Snapshot, c
 	if err != nil {
 		return nil, err
 	}
-	t := &target{settings: settings, snapshot: table, columns: columns, declared: declared, files: table.Settings(settings.Properties), salt: uuid.New()}
+	t := &target{
+		settings: settings,
+		snapshot: table,
+		columns:  columns,
+		declared: declared,
+		files:    table.Settings(settings.Properties),
+		salt:     uuid.New(),
+	}
 	if settings.Codec != "" {
 		t.files.Properties[delta.Codec] = settings.Codec
 	}

@@ -56,7 +56,8 @@ func (j *fileReader) envelope(keys []string) error {
 		j.envelopes.endObject()
 	}
 	if err == nil && !found {
-		err = w.Errorf(w.Pos, "recordsPath leads to %q, and the keys here are %.40q: %s, or leave the file out with --exclude", keys[0], seen, j.advisePath(list))
+		err = w.Errorf(w.Pos, "recordsPath leads to %q, and the keys here are %.40q: %s, or leave the file out with --exclude",
+			keys[0], seen, j.advisePath(list))
 	}
 	return err
 }

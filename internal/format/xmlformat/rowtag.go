@@ -70,7 +70,8 @@ func (t *tagTally) refusal(rowTag string, s *reader.State) error {
 		return nil
 	}
 	advice := s.Advice(options.RowTag.Spec, likely.name)
-	return fmt.Errorf("no element is named <%s>: if its rows are <%s>, set %s or leave the file out with --exclude", rowTag, likely.name, advice)
+	return fmt.Errorf("no element is named <%s>: if its rows are <%s>, set %s or leave the file out with --exclude",
+		rowTag, likely.name, advice)
 }
 
 // LikelyRowTag returns the element that the rows are most likely made of in a file that starts with some text, or nothing.

@@ -15,7 +15,8 @@ var earlyWriter = regexp.MustCompile(`^parquet-mr($| version (0\.|1\.[01]\.|1\.2
 // maxShortfall is more than the header of a dictionary page takes.
 const maxShortfall = 100
 
-// mendSizes corrects the sizes of a row group's chunks, if their writer gave them too short. It returns where the last that it corrected ends.
+// mendSizes corrects the sizes of a row group's chunks, if their writer gave them too short.
+// It returns where the last that it corrected ends.
 func (d *Decoder) mendSizes(chunks []pq.ColumnChunk) (end int64) {
 	if !earlyWriter.MatchString(d.footer.Metadata().CreatedBy) {
 		return 0

@@ -63,7 +63,14 @@ func (b *batch) Plan(ctx context.Context, base commit.Base) (_ *stage.Request, e
 
 // requestDue returns the request for the items that are still to be read.
 func (b *batch) requestDue() *stage.Request {
-	b.work = &work{source: b.source, judge: &b.judge, census: b.census, ready: b.ready, manifest: b.request.Manifest, items: dueItems(b.items)}
+	b.work = &work{
+		source:   b.source,
+		judge:    &b.judge,
+		census:   b.census,
+		ready:    b.ready,
+		manifest: b.request.Manifest,
+		items:    dueItems(b.items),
+	}
 	b.request.Work = nil
 	if len(b.work.items) > 0 {
 		b.request.Work = b.work

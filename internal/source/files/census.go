@@ -28,7 +28,12 @@ type census struct {
 }
 
 func newCensus(s *Settings) *census {
-	return &census{settings: s.Layout, scopes: &s.scopes, newest: discovery.Newest{Count: s.Layout.SampleFiles}, extensions: map[string]int{}}
+	return &census{
+		settings:   s.Layout,
+		scopes:     &s.scopes,
+		newest:     discovery.Newest{Count: s.Layout.SampleFiles},
+		extensions: map[string]int{},
+	}
 }
 
 func (c *census) add(f discovery.File) {
@@ -103,5 +108,6 @@ func (c *census) formatByExtension() (string, error) {
 			"name one with --format, such as csv, json, text or binaryFile", tally[0])
 	}
 	return "", options.Usagef("the source's files do not agree on a format (%s): "+
-		"name it with --format, and leave the other files out with --exclude GLOB or -o pathGlobFilter=GLOB, or give them theirs with -o 'format[GLOB]=FORMAT'", strings.Join(tally, ", "))
+		"name it with --format, and leave the other files out with --exclude GLOB or -o pathGlobFilter=GLOB, "+
+		"or give them theirs with -o 'format[GLOB]=FORMAT'", strings.Join(tally, ", "))
 }

@@ -104,7 +104,8 @@ func (w *work) checkFormat(ctx context.Context, it *item) error {
 	case tag == "":
 		return options.Usagef("XML files need the element that makes a row: name it with -o %s=NAME", options.RowTag.Name)
 	}
-	return options.Usagef("XML files need the element that makes a row: to judge by %s, add -o %s=%s", storage.Text(it.Name()), options.RowTag.Name, tag)
+	return options.Usagef("XML files need the element that makes a row: to judge by %s, add -o %s=%s",
+		storage.Text(it.Name()), options.RowTag.Name, tag)
 }
 
 // lookInto returns what look makes of a file, or nothing if it is not there to be read.
