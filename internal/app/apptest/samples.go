@@ -1,6 +1,7 @@
 package apptest
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
 	"fmt"
@@ -65,5 +66,21 @@ func ZipOf(pairs ...string) string {
 func ParquetOf[Row any](rows []Row, settings ...parquet.WriterOption) string {
 	var out bytes.Buffer
 	Must(0, parquet.Write(&out, rows, settings...))
+	return out.String()
+}
+
+// TarOf takes names and contents in turn. A content such as ->a makes a link.
+func TarOf(pairs ...string) string {
+	var out bytes.Buffer
+	archive := tar.NewWriter(&out)
+	for i := 0; i < len(pairs); i += 2 {
+		header := &tar.Header{Name: pairs[i], Size: int64(len(pairs[i+1]))}
+		if target, ok := strings.CutPrefix(pairs[i+1], "->"); ok {
+			header = &tar.Header{Name: pairs[i], Typeflag: tar.TypeLink, Linkname: target}
+		}
+		Must(0, archive.WriteHeader(header))
+		Must(archive.Write([]byte(pairs[i+1])[:header.Size]))
+	}
+	Must(0, archive.Close())
 	return out.String()
 }

@@ -1,8 +1,6 @@
 package ziparchive_test
 
 import (
-	"archive/tar"
-	"bytes"
 	"strings"
 	"testing"
 
@@ -10,22 +8,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/format/formattest"
 )
-
-// tarOf takes names and contents in turn. A content such as ->a makes a link.
-func tarOf(pairs ...string) string {
-	var out bytes.Buffer
-	archive := tar.NewWriter(&out)
-	for i := 0; i < len(pairs); i += 2 {
-		header := &tar.Header{Name: pairs[i], Size: int64(len(pairs[i+1]))}
-		if target, ok := strings.CutPrefix(pairs[i+1], "->"); ok {
-			header = &tar.Header{Name: pairs[i], Typeflag: tar.TypeLink, Linkname: target}
-		}
-		apptest.Must(0, archive.WriteHeader(header))
-		apptest.Must(archive.Write([]byte(pairs[i+1])[:header.Size]))
-	}
-	apptest.Must(0, archive.Close())
-	return out.String()
-}
 
 func TestAllArchivesLoadTheSameMembers(t *testing.T) {
 	const others = "members of another kind were not loaded: "
@@ -41,23 +23,23 @@ func TestAllArchivesLoadTheSameMembers(t *testing.T) {
 	} {
 		formattest.CheckLeftOut(t, format.JSON, map[string]formattest.LeftOut{
 			name + ", zip":    {Content: formattest.Zip(t, c.members...), Records: c.records, Unread: c.unread},
-			name + ", tar":    {Content: tarOf(c.members...), Records: c.records, Unread: c.unread},
-			name + ", tar.gz": {Content: apptest.Gzipped(tarOf(c.members...)), Records: c.records, Unread: c.unread},
+			name + ", tar":    {Content: apptest.TarOf(c.members...), Records: c.records, Unread: c.unread},
+			name + ", tar.gz": {Content: apptest.Gzipped(apptest.TarOf(c.members...)), Records: c.records, Unread: c.unread},
 		})
 	}
 }
 
 func TestWhatATarArchiveLeavesOut(t *testing.T) {
-	one := tarOf("a.json", "{}")
+	one := apptest.TarOf("a.json", "{}")
 	formattest.CheckLeftOut(t, format.JSON, map[string]formattest.LeftOut{
 		"padding": {Content: one + strings.Repeat("\x00", 9000), Records: 1},
 		"joined":  {Content: one + one, Records: 1, Unread: "bytes outside the tar archive were not loaded: those after it"},
-		"a link":  {Content: tarOf("a.json", "{}", "b.json", "->a.json"), Records: 1, Unread: "links were not loaded: b.json"},
+		"a link":  {Content: apptest.TarOf("a.json", "{}", "b.json", "->a.json"), Records: 1, Unread: "links were not loaded: b.json"},
 	})
 }
 
 func TestATarArchiveThatIsCutAnywhereAddsNoRows(t *testing.T) {
-	whole := tarOf("a.json", "{}\n{}\n", "b.json", strings.Repeat("{}\n\n", 128))
+	whole := apptest.TarOf("a.json", "{}\n{}\n", "b.json", strings.Repeat("{}\n\n", 128))
 	const closingZeros = 1024
 	for name, file := range map[string]string{"tar": whole[:len(whole)-closingZeros+1], "tar.gz": apptest.Gzipped(whole)} {
 		for size := 1; size < len(file); size++ {
@@ -70,14 +52,14 @@ func TestATarArchiveThatIsCutAnywhereAddsNoRows(t *testing.T) {
 
 func TestTarArchivesInAStream(t *testing.T) {
 	w := apptest.NewWorld(t)
-	w.Put("a.tar.gz", apptest.Gzipped(tarOf("./README.txt", "Read me", "./1.csv", "id\n1\n", "./2.csv", "id\n2\n")), "b.tgz", apptest.Gzipped(tarOf("3.csv", "id\n3\n")))
-	w.Put("c.tar", tarOf("4.csv", "id\n4\n"), "twice.tar", tarOf("5.csv", "id\n5\n", "./5.csv", "id\n6\n"))
+	w.Put("a.tar.gz", apptest.Gzipped(apptest.TarOf("./README.txt", "Read me", "./1.csv", "id\n1\n", "./2.csv", "id\n2\n")), "b.tgz", apptest.Gzipped(apptest.TarOf("3.csv", "id\n3\n")))
+	w.Put("c.tar", apptest.TarOf("4.csv", "id\n4\n"), "twice.tar", apptest.TarOf("5.csv", "id\n5\n", "./5.csv", "id\n6\n"))
 	w.Run("column=n=_metadata.row_index")
 	w.HoldsIDs([]string{"[1]", "[2]", "[3]", "[4]"})
 	w.Equal("indexes", w.Columns("n"), "[[0] [1] [0] [0]]")
 	w.ReasonHas("a.tar.gz", "members of another kind were not loaded: README.txt")
 	w.ReasonHas("twice.tar", `two versions of "5.csv"`)
-	if format.Splittable(nil, []byte(tarOf("{.json", "{}"))) {
+	if format.Splittable(nil, []byte(apptest.TarOf("{.json", "{}"))) {
 		t.Error("a tar archive can be split")
 	}
 }

@@ -9,12 +9,14 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/app"
 	"github.com/alluvia-dev/alluvia/internal/app/apptest"
+	"github.com/alluvia-dev/alluvia/internal/format/formattest"
 	"github.com/alluvia-dev/alluvia/internal/repair"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
 
 func TestDeleteLeavesWhatTheTableLacks(t *testing.T) {
 	const late = `{"id":1,"k":1,"at":"2026-01-01T10:00:00Z"}{"id":2,"k":2,"at":"2026-01-01T11:00:00Z"}{"id":3,"k":3,"at":"2026-01-01T11:00:01Z"}`
+	rows := formattest.Sheet("id,n", "1,2")
 	for name, c := range map[string]struct {
 		content string
 		options []string
@@ -30,6 +32,13 @@ func TestDeleteLeavesWhatTheTableLacks(t *testing.T) {
 		"page.json":    {`{"page":1,"items":[{"id":1}]}`, []string{"recordsPath=items"}, ""},
 		"lists.json":   {`{"items":[{"id":1}],"refunds":[{"id":2}]}`, []string{"recordsPath=items"}, "its parts that were not loaded"},
 		"members.zip":  {apptest.ZipOf("a.json", apptest.IDs(1, 1), "b.txt", "more"), []string{"format=json"}, "its parts that were not loaded"},
+		"members.tar":  {apptest.TarOf("a.json", apptest.IDs(1, 1), "b.txt", "more"), []string{"format=json"}, "its parts that were not"},
+		"whole.tgz":    {apptest.Gzipped(apptest.TarOf("a.json", apptest.IDs(1, 1))), []string{"format=json"}, ""},
+		"own.json":     {apptest.IDs(1, 1) + "oops\n", []string{"mode[own.json]=DROPMALFORMED"}, "its malformed records"},
+		"total.csv":    {"item,n\na,1\nb,2\nTotal,3\n", nil, ""},
+		"skipped.csv":  {strings.Repeat("1,2\n", 2000) + "id,n\n1,2\n", []string{"skipRows[*.csv]=2000"}, "too long for the ledger"},
+		"sheet.xlsx":   {formattest.Sheets(t, "A", rows, "B", rows), []string{"dataAddress[sheet.xlsx]=B"}, "its parts that were not"},
+		"sheets.xlsx":  {formattest.Sheets(t, "A", rows, "B", rows), []string{"dataAddress[sheets.xlsx]=*"}, ""},
 		"repeats.json": {late + late, []string{"dedupe=k", "watermark=at 1 minute"}, ""},
 	} {
 		w := apptest.NewWorld(t)
