@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -18,7 +19,7 @@ type OversizeError struct {
 
 func (e OversizeError) Error() string {
 	return fmt.Sprintf(
-		"the record has an array or map of %d elements with %d fields each, which is more than %d values with their NULLs: if it is meant to, raise maxRecordBytes",
+		"the record has an array or map of %d elements with %d fields each, which is more than %d values with their NULLs",
 		e.elements, e.columns, e.limit,
 	)
 }
@@ -26,7 +27,7 @@ func (e OversizeError) Error() string {
 // checkSlots refuses a row's elements at one array or map, if they take too many slots.
 func (b *Builder) checkSlots(elements, columns int) error {
 	if b.MaxSlots > 0 && elements*columns > b.MaxSlots {
-		return OversizeError{elements, columns, b.MaxSlots}
+		return options.MaxRecordBytes.Exceeded(OversizeError{elements, columns, b.MaxSlots})
 	}
 	return nil
 }
@@ -77,17 +78,17 @@ func (b *Builder) forgetLongest() {
 // countDeclared counts the arrays in a value whose type has been declared, and has no column yet.
 func (b *Builder) countDeclared(n *node, v []Value) {
 	parts := 0
-	for rest := v[1:]; len(rest) > 0; rest = rest[1+rest[0].Nested:] {
+	for part := range Children(v) {
 		parts++
-		if rest[0].Nested == 0 {
+		if part[0].Nested == 0 {
 			continue
 		}
 		inner := n.elem
 		if inner == nil {
-			inner = n.knownField(string(b.record.Bytes(rest[0].Key)))
+			inner = n.knownField(string(b.record.Bytes(part[0].Key)))
 		}
 		if inner != nil {
-			b.countDeclared(inner, rest[:1+rest[0].Nested])
+			b.countDeclared(inner, part)
 		}
 	}
 	if n.elem != nil {

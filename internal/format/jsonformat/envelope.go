@@ -56,7 +56,8 @@ func (j *fileReader) envelope(keys []string) error {
 		j.envelopes.endObject()
 	}
 	if err == nil && !found {
-		err = w.Errorf(w.Pos, "recordsPath leads to %q, and the keys here are %.40q: %s, or leave the file out with --exclude", keys[0], seen, j.advisePath(list))
+		err = w.Errorf(w.Pos, "recordsPath leads to %q, and the keys here are %.40q: %s, or leave the file out with --exclude",
+			keys[0], seen, j.advisePath(list))
 	}
 	return err
 }
@@ -118,9 +119,9 @@ func (j *fileReader) nameArrays(path []string, v []column.Value) {
 		j.state.Unread.Add(unreadArrays, strings.Join(path, "."))
 		return
 	}
-	for rest := v[1 : 1+v[0].Nested]; len(rest) > 0; rest = rest[1+rest[0].Nested:] {
-		if rest[0].Nested > 0 {
-			j.nameArrays(append(path, string(j.record.Bytes(rest[0].Key))), rest)
+	for part := range column.Children(v) {
+		if part[0].Nested > 0 {
+			j.nameArrays(append(path, string(j.record.Bytes(part[0].Key))), part)
 		}
 	}
 }
