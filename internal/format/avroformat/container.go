@@ -304,7 +304,7 @@ func (a *fileReader) unpackRecords(data []byte) (_ []byte, err error) {
 	a.block, err = a.blocks.Block(a.codec, a.block[:0], data, a.settings.limits.BlockBytes)
 	switch {
 	case errors.Is(err, compression.ErrTooLarge):
-		return nil, column.RecordError(fmt.Sprintf("it unpacks to more than %d bytes: if it is meant to, raise maxRecordBytes", a.settings.limits.BlockBytes))
+		return nil, options.MaxRecordBytes.Exceeded(column.Refusef("it unpacks to more than %d bytes", a.settings.limits.BlockBytes))
 	case err == nil && sum != nil && binary.BigEndian.Uint32(sum) != crc32.ChecksumIEEE(a.block):
 		return nil, errors.New("its checksum is wrong")
 	}

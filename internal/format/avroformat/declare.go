@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -18,7 +19,8 @@ func declareAvro(t *avroType, s *settings) (schema.Type, error) {
 	d := declarer{map[*avroType]int{}, s.maxRecursion, s.limits.Columns}
 	declared := d.declare(t)
 	if d.room < 0 {
-		return declared, fmt.Errorf("the Avro schema has more than %d fields: raise maxColumns, or lower recursiveFieldMaxDepth", s.limits.Columns)
+		cause := fmt.Errorf("the Avro schema has more than %d fields", s.limits.Columns)
+		return declared, options.MaxColumns.Exceeded(cause).Or("lower recursiveFieldMaxDepth")
 	}
 	return declared, nil
 }

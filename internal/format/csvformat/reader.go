@@ -127,7 +127,7 @@ func (c *fileReader) scan() (end, next int, err error) {
 		case end >= 0:
 			return end, next, w.CheckSize(end)
 		case end == tooMany:
-			return 0, 0, w.Errorf(w.Pos, "the row has more than %d fields: if it is meant to, raise maxColumns", c.scanner.maxFields)
+			return 0, 0, options.MaxColumns.Exceeded(w.Errorf(w.Pos, "the row has more than %d fields", c.scanner.maxFields))
 		case end == broken:
 			if line, whole, ok := w.LineEnd(w.Rest()); ok {
 				c.record.Values = c.record.Values[:0]
