@@ -111,11 +111,13 @@ const sampleSize = 64
 
 // Lacks reports whether f belongs in the sample and is not there.
 func (s Fractions) Lacks(f Fraction) bool {
-	if f == 0 || len(s) == sampleSize && f > s[sampleSize-1] {
-		return false
-	}
 	_, found := slices.BinarySearch(s, f)
-	return !found
+	return !found && !s.Excludes(f)
+}
+
+// Excludes reports whether f does not belong in the sample.
+func (s Fractions) Excludes(f Fraction) bool {
+	return f == 0 || len(s) == sampleSize && f > s[sampleSize-1]
 }
 
 // With returns the sample of both. It changes neither.

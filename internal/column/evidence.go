@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math"
 	"slices"
 
 	"github.com/alluvia-dev/alluvia/schema"
@@ -68,15 +69,39 @@ func (b *Builder) readNumeral(n *node) schema.Numerals {
 		more = schema.LongWhole
 	}
 	// A locale says that the values are numbers.
-	n.isSampled = n.open && s.given&schema.Marks == 0
-	if decimals > 0 && n.isSampled && s.number.digits <= shortLength {
-		comma := s.doubt == schema.DoubtComma || s.shown&schema.DecimalComma != 0
-		if f := schema.NewFraction(s.number.mantissa, decimals, s.number.negative, comma); n.shape.Fractions.Lacks(f) {
-			n.shape.Fractions = n.shape.Fractions.With(f)
-			b.file.lasting = true
-		}
+	if n.open && s.given&schema.Marks == 0 && s.number.digits <= maxDigits {
+		s.sample = fractionForm{decimals: uint8(min(decimals, math.MaxUint8)), negative: s.number.negative}
+		s.sample.comma = s.doubt == schema.DoubtComma || s.shown&schema.DecimalComma != 0
+		b.sample(n, s.number.mantissa, s.sample)
 	}
 	return schema.WithDecimals(decimals) | more
+}
+
+// fractionForm is what a schema.Fraction has beside its digits. With no decimals it is none.
+type fractionForm struct {
+	decimals        uint8
+	negative, comma bool
+}
+
+// sample offers a number to n's sample of fractions.
+func (b *Builder) sample(n *node, digits uint64, form fractionForm) {
+	if form.decimals == 0 || digits >= shortLimit {
+		return
+	}
+	f := schema.NewFraction(digits, int(form.decimals), form.negative, form.comma)
+	if n.shape.Fractions.Excludes(f) {
+		return
+	}
+	// A column of few values, such as a discount, would otherwise search the sample for each.
+	if n.sampled == nil {
+		n.sampled = new([256]schema.Fraction)
+	}
+	slot := &n.sampled[uint32(f)*0x9e3779b1>>24]
+	if *slot != f && n.shape.Fractions.Lacks(f) {
+		n.shape.Fractions = n.shape.Fractions.With(f)
+		b.file.lasting = true
+	}
+	*slot = f
 }
 
 func (b *Builder) measure(n *node, whole, scale int) {

@@ -31,9 +31,9 @@ type node struct {
 	usual, notation, shown schema.Notation
 	doubts                 schema.Doubt
 	numerals               schema.Numerals // of the file
-	// shortForms are those of them that short may take. isSampled says that its fractions are evidence.
-	shortForms schema.Numerals
-	isSampled  bool
+	// sampled has some of the fractions that have been offered to the shape, by their hashes.
+	sampled *[256]schema.Fraction
+	memo    memo
 	// established is the part of usual that the column's earlier values have shown.
 	established schema.Notation
 	// format is nil unless the column has a spelling of its own.

@@ -8,7 +8,6 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
-	"unsafe"
 
 	"github.com/alluvia-dev/alluvia/schema"
 )
@@ -26,6 +25,9 @@ type number struct {
 	// plain is false for numerals that are more likely codes: 00501, +49151, 12E3.
 	plain bool
 }
+
+// maxDigits is the most that surely fit in 64 bits.
+const maxDigits = 19
 
 // maxExponent is far beyond any type's range, and keeps the arithmetic in range.
 const maxExponent = 100_000
@@ -116,6 +118,9 @@ func (n *number) survivesDouble() bool {
 	if n.digits == 0 || n.digits <= 15 && n.exponent > -290 && n.exponent < 290 {
 		return true
 	}
+	if _, printsAlike, sure := n.nearestDouble(); sure {
+		return printsAlike
+	}
 	f, ok := n.float(64)
 	if !ok {
 		return false
@@ -133,6 +138,14 @@ func (n *number) survivesDouble() bool {
 	return ok && hi == 0 && lo == mantissa
 }
 
+// nearestDouble is that function for n without its sign.
+func (n *number) nearestDouble() (f float64, printsAlike, sure bool) {
+	if n.digits > maxDigits {
+		return 0, false, false
+	}
+	return nearestDouble(n.mantissa, -n.exponent)
+}
+
 // survivesFloat reports whether f, the nearest 32-bit float, prints as the same number.
 func (n *number) survivesFloat(f float64) bool {
 	var buf [32]byte
@@ -141,22 +154,15 @@ func (n *number) survivesFloat(f float64) bool {
 	return printed == exact
 }
 
-var powersOfTen = [...]float64{
-	1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11,
-	1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
-}
-
 // float returns the nearest float of a size, unless n is outside its range.
 func (n *number) float(size int) (float64, bool) {
-	if size == 64 && n.digits <= 15 && n.exponent <= 0 && -n.exponent < len(powersOfTen) {
-		// Both operands are exact, so the one rounding is the right one.
-		f := float64(n.mantissa) / powersOfTen[-n.exponent]
+	if f, _, sure := n.nearestDouble(); sure && size == 64 {
 		if n.negative {
 			f = -f
 		}
 		return f, true
 	}
-	f, err := strconv.ParseFloat(unsafe.String(unsafe.SliceData(n.text), len(n.text)), size)
+	f, err := strconv.ParseFloat(borrow(n.text), size)
 	return f, err == nil && (f != 0 || n.digits == 0)
 }
 

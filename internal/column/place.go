@@ -138,45 +138,59 @@ func (b *Builder) nested(n *node, owner int32, v []Value) {
 
 // simple places a value that has none inside it.
 func (b *Builder) simple(n *node, owner int32, kind Kind, text []byte) {
-	switch n.typ.Kind {
-	case schema.String:
-		isSurelyText := !n.open || n.shape.Seen&schema.IsText != 0
-		if isSurelyText && n.appendText(text) {
-			n.owners = append(n.owners, owner)
-			return
-		}
-	case schema.Long, schema.Double:
-		if b.short(n, kind, text) {
-			n.owners = append(n.owners, owner)
-			return
-		}
-	case schema.None:
-		// It will be a string, whatever else comes. Only in a topic may the text be an outlier's.
-		if n.open && n.shape.Seen&schema.IsText != 0 && b.message == nil {
-			b.outgrow(n)
-			return
-		}
-	}
-	// A reader's own spelling, or that of an added column, goes before the column's.
-	if n.format != nil && b.scalar.Spelling == b.Spelling {
-		b.scalar.Spelling = n.format
-		b.simple(n, owner, kind, text)
-		b.scalar.Spelling = b.Spelling
+	// It will be a string, whatever else comes. Only in a topic may the text be an outlier's.
+	if n.typ.Kind == schema.None && n.open && n.shape.Seen&schema.IsText != 0 && b.message == nil {
+		b.outgrow(n)
 		return
 	}
-	if n.typ.Kind == schema.String {
-		if n.open {
-			b.read(n, kind, text)
-		}
-		b.settle(n, owner, n.appendText(text), kind, text)
-		return
-	}
-	b.read(n, kind, text)
-	if b.convert(n, kind, text) {
+	if b.take(n, kind, text) {
 		n.owners = append(n.owners, owner)
-	} else if !b.outgrows(n) {
+		return
+	}
+	spelling := b.useFormat(n)
+	if n.typ.Kind == schema.String || !b.outgrows(n) {
 		b.settle(n, owner, false, kind, text)
 	}
+	b.scalar.Spelling = spelling
+}
+
+// take appends such a value to n's column, and reports whether it fits. It notes what the value shows either way.
+func (b *Builder) take(n *node, kind Kind, text []byte) bool {
+	isFilesOwn := b.scalar.Spelling == b.Spelling
+	switch {
+	case n.isSurelyText():
+		return n.appendText(text)
+	case isFilesOwn && len(n.memo.precedents) > 0 && b.recall(n, kind, text):
+		return true
+	}
+	spelling := b.useFormat(n)
+	b.read(n, kind, text)
+	var fits bool
+	if n.typ.Kind == schema.String {
+		fits = n.appendText(text)
+	} else {
+		fits = b.convert(n, kind, text)
+	}
+	if fits && isFilesOwn {
+		b.remember(n, kind, text)
+	}
+	b.scalar.Spelling = spelling
+	return fits
+}
+
+// isSurelyText reports whether n is a string that no value can tell more about.
+func (n *node) isSurelyText() bool {
+	return n.typ.Kind == schema.String && (!n.open || n.shape.Seen&schema.IsText != 0)
+}
+
+// useFormat has values read in n's own spelling, and returns the one to go back to.
+// A reader's own spelling, or that of an added column, goes before the column's.
+func (b *Builder) useFormat(n *node) *Spelling {
+	spelling := b.scalar.Spelling
+	if n.format != nil && spelling == b.Spelling {
+		b.scalar.Spelling = n.format
+	}
+	return spelling
 }
 
 // settle counts a value that n has taken, or finds one that it has not another place.

@@ -9,13 +9,13 @@ func (b *Builder) ReadAs(c Config) {
 	b.scalar.Spelling = c.Spelling
 	b.plain = Spelling{zone: c.Spelling.zone}
 	b.root.replaceFormats(c.Spelling.columns)
+	b.root.walk(b.forget)
 }
 
 // replaceFormats gives n and the nodes of its type other formats. f may be nil.
 func (n *node) replaceFormats(f *formats) {
 	n.formats = nil
 	n.format = nil
-	n.shortForms = 0
 	n.takeFormats(f)
 	for i, child := range n.children {
 		child.replaceFormats(f.find(n.typ.Fields[i].Name, child.name))

@@ -36,6 +36,8 @@ type finding struct {
 	shown  schema.Notation
 	doubt  schema.Doubt
 	unread bool
+	// sample is the form in which the number was offered to its column's sample of fractions.
+	sample fractionForm
 	// tooFarAhead says that it is unread for lying past the horizon.
 	tooFarAhead bool
 	// unitDoubt is the option for a number that did not fit a date or a time. likelyUnit, if set, is its value.

@@ -194,7 +194,6 @@ func (b *Builder) sign(n *node, shown schema.Notation, doubt schema.Doubt, numer
 	n.shown |= shown
 	n.doubts |= doubt
 	n.numerals |= numerals
-	n.shortForms = b.spellingOf(n).shortForms(n)
 	if s := n.shape; n.open && (shown&^s.Shown != 0 || doubt&^s.Doubts != 0 || numerals&^s.Numerals != 0) {
 		s.Shown |= shown
 		s.Doubts |= doubt
@@ -206,10 +205,12 @@ func (b *Builder) sign(n *node, shown schema.Notation, doubt schema.Doubt, numer
 // resetSigns forgets the last file's signs, and takes the next one's corrections.
 func (b *Builder) resetSigns(corrections map[string]schema.Notation) {
 	for _, n := range b.file.signed {
-		n.shown, n.doubts, n.numerals, n.shortForms = 0, 0, 0, 0
+		n.shown, n.doubts, n.numerals = 0, 0, 0
+		b.forget(n)
 	}
 	if b.corrections != nil || corrections != nil {
 		b.root.walk(func(n *node) {
+			b.forget(n)
 			var ok bool
 			if n.notation, ok = corrections[n.path]; !ok {
 				n.notation = n.usual

@@ -1,0 +1,148 @@
+package column
+
+import (
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// This file takes many rows of a table at once, a column at a time. It handles only values that fit,
+// and leaves any other row to Row.
+
+// Grid is some rows of untyped text.
+type Grid struct {
+	// Record has only the bytes that the cells lie in.
+	Record
+	// Cells has Stride cells for each row, of which the first belong to the Header's keys. An empty one is NULL.
+	Cells  []Span
+	Stride int
+	// Size is the length of the rows' text.
+	Size int
+}
+
+// Grid adds the rows before the first that needs more than its columns, and returns how many those are.
+// An error is about the next row.
+func (b *Builder) Grid(g *Grid) (rows int, err error) {
+	if !b.takesGrids() {
+		return 0, nil
+	}
+	first := b.batch.Rows
+	rows = len(g.Cells) / g.Stride
+	for i, n := range b.header {
+		if n.isSurelyText() && n.maxLength == 0 {
+			n.appendCells(g, i, int32(first), rows)
+		} else {
+			rows = b.takeCells(n, g, i, int32(first), rows)
+		}
+		if b.err != nil {
+			return rows, b.err
+		}
+	}
+	b.truncate(first + rows)
+	lacksValue := func(must *node) bool { return len(must.owners) != first+rows }
+	if rows == 0 || slices.ContainsFunc(b.root.musts, lacksValue) {
+		b.truncate(first)
+		return 0, nil
+	}
+	b.addFileValues(first, rows)
+	return rows, b.count(rows, g.Size*rows*g.Stride/len(g.Cells))
+}
+
+// takesGrids reports whether each of the Header's keys has a column that nothing else fills.
+func (b *Builder) takesGrids() bool {
+	b.objects++
+	for _, f := range b.file.folders {
+		f.node.visit = b.objects
+	}
+	for _, n := range b.header {
+		if n.typ.Kind == schema.None || n.visit == b.objects || n == b.corrupt {
+			return false
+		}
+		n.visit = b.objects
+	}
+	return b.message == nil && b.census == nil && b.outliers == nil && b.err == nil
+}
+
+// takeCells converts one column of a grid's first rows, and returns how many it got through.
+func (b *Builder) takeCells(n *node, g *Grid, column int, first int32, rows int) int {
+	isNumber := n.typ.Kind.IsNumber()
+	for row := range rows {
+		cell := g.Cells[row*g.Stride+column]
+		if cell.Len() == 0 {
+			continue
+		}
+		text := g.Bytes(cell)
+		isRecalled := isNumber && b.recallNumber(n, Text, text) || n.temporal && n.recallDay(Text, text)
+		if !isRecalled && (!b.take(n, Text, text) || b.err != nil) {
+			return row
+		}
+		n.owners = append(n.owners, first+int32(row))
+	}
+	return rows
+}
+
+// appendCells copies one column of a grid's first rows into a column of strings.
+func (n *node) appendCells(g *Grid, column int, first int32, rows int) {
+	const chunk = 32 // So many bytes are copied with no call, and no branch on the length.
+	count := len(n.owners)
+	owners := slices.Grow(n.owners, rows+1)[:count+rows+1]
+	ends := slices.Grow(n.ends, rows+1)[:count+rows+1]
+	size := len(n.bytes)
+	bytes := n.bytes[:cap(n.bytes)]
+	for row := range rows {
+		text := g.Bytes(g.Cells[row*g.Stride+column])
+		if size+len(text)+chunk > len(bytes) {
+			bytes = slices.Grow(bytes[:size], len(text)+chunk)
+			bytes = bytes[:cap(bytes)]
+		}
+		if len(text) <= chunk && cap(text) >= chunk {
+			from, to := text[:chunk], bytes[size:size+chunk]
+			*(*[chunk / 2]byte)(to) = [chunk / 2]byte(from)
+			*(*[chunk / 2]byte)(to[chunk/2:]) = [chunk / 2]byte(from[chunk/2:])
+		} else {
+			copy(bytes[size:], text)
+		}
+		size += len(text)
+		// A NULL's entries are written too, and the next value's take their place.
+		owners[count] = first + int32(row)
+		ends[count] = uint32(size)
+		count += min(len(text), 1)
+	}
+	n.owners = owners[:count]
+	n.ends = ends[:count]
+	n.bytes = bytes[:size]
+}
+
+// addFileValues gives rows that have their own values those of their folders and of Alluvia's columns.
+func (b *Builder) addFileValues(first, rows int) {
+	defer func() { b.batch.Rows = first }()
+	for row := first; row < first+rows; row++ {
+		b.batch.Rows = row
+		b.addOwn(b.startRow(nil))
+		rowsDiffer := b.rescue.used() || b.rescue.ignored || len(b.file.position.rowIndexes) > 0
+		if !rowsDiffer {
+			b.repeatFileValues(int32(row), first+rows-row-1)
+			return
+		}
+	}
+}
+
+// repeatFileValues gives the next rows those of one row.
+func (b *Builder) repeatFileValues(row int32, rows int) {
+	repeat := func(n *node) {
+		if n != nil && len(n.owners) > 0 && n.owners[len(n.owners)-1] == row {
+			n.repeatLast(rows)
+		}
+	}
+	for _, f := range b.file.folders {
+		repeat(f.node)
+	}
+	for _, f := range b.file.added {
+		repeat(f.node)
+	}
+	repeat(b.source)
+	repeat(b.ingested)
+}
+
+// IsDecoded reports whether a span lies in its Record's Decoded.
+func (s Span) IsDecoded() bool { return s.From&decoded != 0 }
