@@ -79,26 +79,37 @@ func unusualSeparators(head []byte) (seps []string) {
 	const lookedAt, most = 16, 3
 	lines := bytes.FieldsFunc(head, isLineEnd)
 	lines = lines[max(len(lines)-lookedAt, 0):]
-	isPlain := func(r rune) bool { return !strings.ContainsRune(rareSymbols, r) }
 	linesWith := map[string]int{}
 	for _, line := range lines {
 		seen := map[string]bool{}
-		for run := range strings.FieldsFuncSeq(string(line), isPlain) {
+		for _, run := range symbolRuns(string(line)) {
 			isCommon := strings.Trim(run, "|") == "" || strings.Trim(run, ";") == ""
 			if isCommon || seen[run] || len(run) > 4 {
 				continue
 			}
 			seen[run] = true
 			linesWith[run]++
-			if linesWith[run] == max(len(lines)/3, 1) && len(seps) < most {
+			if linesWith[run] == max(len(lines)/3, 1) {
 				seps = append(seps, run)
 			}
 		}
 	}
+	slices.SortStableFunc(seps, func(a, b string) int { return linesWith[b] - linesWith[a] })
+	seps = seps[:min(len(seps), most)]
 	if bytes.IndexByte(head, ' ') >= 0 {
 		seps = append(seps, sepSpaces, " ")
 	}
 	return append(seps, sepNone)
+}
+
+// symbolRuns returns those of a line. Empty fields repeat a separator, so a run that repeats a part gives that part too.
+func symbolRuns(line string) (runs []string) {
+	isPlain := func(r rune) bool { return !strings.ContainsRune(rareSymbols, r) }
+	for run := range strings.FieldsFuncSeq(line, isPlain) {
+		period := strings.Index(run[1:]+run, run) + 1
+		runs = append(runs, run, run[:period])
+	}
+	return runs
 }
 
 func isLineEnd(r rune) bool { return r == '\r' || r == '\n' }
@@ -163,7 +174,7 @@ func (s *settings) quotings(expected quoting, text []byte) []quoting {
 			continue
 		}
 		add(quoting{quote: quote})
-		if bytes.Contains(text, []byte{'\\', quote}) {
+		if bytes.Contains(text, []byte{'\\', quote}) || bytes.Contains(text, []byte(`\\`)) {
 			add(quoting{quote: quote, escape: '\\'})
 		}
 		if quote == '"' {

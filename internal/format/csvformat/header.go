@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/content"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
@@ -70,7 +71,7 @@ func (c *fileReader) scanTop() (fields []string, end, next int, err error) {
 		err = c.window.Errorf(c.window.Pos, "the first row has text after a closing quote: mend the file, or set %s if its quotes are plain text",
 			c.state.Advice(options.Quote.Spec, ""))
 	}
-	return c.fields(), end, next, err
+	return cellsOf(&c.record), end, next, err
 }
 
 // readHeader gives the builder the names at the window's position, and moves to the first row.
@@ -126,13 +127,13 @@ func positionalKeys(given []schema.Key, count int) []schema.Key {
 	return schema.HeaderKeys(make([]string, count))
 }
 
-// fields returns the scanned record's fields, without the space around them.
-func (c *fileReader) fields() []string {
-	fields := make([]string, len(c.record.Values))
-	for i, v := range c.record.Values {
-		fields[i] = cell(&c.record, v)
+// cellsOf returns a record's fields, without the space around them.
+func cellsOf(r *column.Record) []string {
+	cells := make([]string, len(r.Values))
+	for i, v := range r.Values {
+		cells[i] = cell(r, v)
 	}
-	return fields
+	return cells
 }
 
 // hasNames reports whether the scanned row, which has this text, has the header's names in any order.
@@ -147,7 +148,7 @@ func (c *fileReader) hasNames(text []byte) bool {
 	if !slices.Contains(c.names, string(last)) { // This spares nearly all rows the sorting.
 		return false
 	}
-	fields := slices.Sorted(slices.Values(c.fields()))
+	fields := slices.Sorted(slices.Values(cellsOf(&c.record)))
 	names := slices.Sorted(slices.Values(c.names))
 	return slices.Equal(fields, names)
 }
@@ -157,7 +158,7 @@ var errReordered = errors.New("the columns change, which later ranges cannot kno
 
 // repeatHeader takes a row that hasNames as the header of the rows below it.
 func (c *fileReader) repeatHeader(b reader.Builder, text []byte) error {
-	names := c.fields()
+	names := cellsOf(&c.record)
 	if !slices.Equal(names, c.names) {
 		// Under "home,away", "away,home" may be a row. It is none if rows have values, or if a new file's mark is before it.
 		isHeader := c.layout.reading.HasValues() || bytes.HasPrefix(text, []byte(content.UTF8Mark)) || c.settings.rules.RepeatedHeaders == tabular.Yes
@@ -169,6 +170,7 @@ func (c *fileReader) repeatHeader(b reader.Builder, text []byte) error {
 				text, c.state.Advice(options.RepeatedHeaders.Spec, "false"), c.state.Advice(options.RepeatedHeaders.Spec, "true"))
 		}
 		c.reordered = true
+		c.sums = nil
 	}
 	b.LeaveOut()
 	_, err := b.Header(schema.HeaderKeys(names))

@@ -65,11 +65,20 @@ func (c *fileReader) findLayout(start sample, givenSep string) (layout, error) {
 // needsMoreLines reports whether the table may lie below a long preamble, or may show only later how it escapes quotes.
 func (s *search) needsMoreLines(verdict tabular.Verdict) bool {
 	best := verdict.Best
-	if best == nil || best.Split.Whole {
+	if best == nil {
 		return false
 	}
-	escaped := []byte(`\"`)
-	escapesLater := !s.file.settings.escapeGiven && bytes.Contains(s.sample.text, escaped) && !bytes.Contains(s.sample.head(s.lines), escaped)
+	// Empty lines and line ends in values let a split reach past the text that suggested the quotes to try.
+	if best.Score.Quotes > 0 && len(s.sample.head(s.lines)) < len(s.sample.text) {
+		return true
+	}
+	if best.Split.Whole {
+		return false
+	}
+	cut := s.cuttings[best.Split.ID]
+	judged := s.sample.text[:cut.places[len(cut.places)-1].next]
+	escaped := []byte{'\\', cut.dialect.quote}
+	escapesLater := !s.file.settings.escapeGiven && bytes.Contains(s.sample.text, escaped) && !bytes.Contains(judged, escaped)
 	isFlawed := best.Score.Misfits > 0 || best.Score.Names > 0
 	return !verdict.IsClear() || isFlawed || best.Shape.Width == 1 || escapesLater
 }
@@ -143,7 +152,7 @@ func (s *search) weigh(sep string, sepCost float64, quotings []quoting) {
 // options returns those that give the file the dialect of a split.
 func (s *search) options(split *tabular.Split) []tabular.Setting {
 	own := s.cuttings[split.ID]
-	hasOddQuotes := func(l tabular.Line) bool { return l.Broken || l.Misquoted || l.Wrapped > 0 }
+	hasOddQuotes := func(l tabular.Line) bool { return l.Broken || l.Misquoted || l.Torn || l.Wrapped > 0 }
 	isAllElseGiven := s.givenSep != "" && s.file.settings.rules.IsSettled()
 	quotingInDoubt := isAllElseGiven || own.dialect.quoting != s.expected.quoting() || slices.ContainsFunc(own.Lines, hasOddQuotes)
 	return s.file.settings.options(own.dialect, quotingInDoubt)

@@ -113,6 +113,42 @@ var layoutCases = []layoutCase{
 	{name: "a total by option", options: "totalRow=true", text: "item,qty\na,10\nTotal,25", want: "item¦qty/a¦10", margins: "Total,25"},
 	{name: "no total by option", options: "totalRow=false", text: "item,qty\na,10\nTotal,10", want: "item¦qty/a¦10/Total¦10"},
 
+	{
+		name: "subtotals", text: "region,item,qty\nNorth,a,10\nNorth,b,20\nNorth Total,,30\nSouth,a,5\nSouth Total,,5\nGrand Total,,35\n",
+		doubt: `line 4: the row ["North Total"`, want: "region¦item¦qty/North¦a¦10/North¦b¦20/South¦a¦5", margins: "North Total,,30\nSouth Total,,5\nGrand Total,,35",
+	},
+	{
+		name: "subtotals below numbered rows", text: "id,item,qty\n1,a,10\n2,b,20\nSubtotal,,30\n3,c,5\nSubtotal,,5\n",
+		doubt: "totalRow", want: "id¦item¦qty/1¦a¦10/2¦b¦20/3¦c¦5", margins: "Subtotal,,30\nSubtotal,,5",
+	},
+	{name: "subtotals as data", options: "totalRow=false", text: "k,n\na,1\nSubtotal,1\nb,2\n", want: "k¦n/a¦1/Subtotal¦1/b¦2"},
+	{name: "a label with no sum is no subtotal", options: "totalRow=true", text: "k,n\na,1\nColgate Total,7\nb,2\n", want: "k¦n/a¦1/Colgate Total¦7/b¦2"},
+	{
+		name: "a category called Total", text: "year,sex,n\n2025,Men,10\n2025,Women,20\n2025,Total,30\n2026,Men,11\n",
+		want: "year¦sex¦n/2025¦Men¦10/2025¦Women¦20/2025¦Total¦30/2026¦Men¦11",
+	},
+	{name: "the third row or a total", text: "k,n\na,1\nb,2\nTotal,3\n", doubt: "totalRow", want: "k¦n/a¦1/b¦2", margins: "Total,3"},
+	{name: "a lone row called Total", text: "firm,n\nTotal,1,\n", want: "firm¦n/Total¦1"},
+
+	{name: "a word for no value comes first", text: "name,score\nAnn,Pending\nBob,71\nCy,80\nDi,65\n", want: "name¦score/Ann¦Pending/Bob¦71/Cy¦80/Di¦65"},
+	{name: "an odd value in a row like the others", text: "sku,n\nA-1,sold out\nA-2,7\nA-3,8\nA-4,6\n", want: "sku¦n/A-1¦sold out/A-2¦7/A-3¦8/A-4¦6"},
+	{name: "the first advice keeps an odd value", text: "name,n\nAnn,ill\nBob,7\nCy,8\nDi,6\n", doubt: "skipRows", want: "name¦n/Ann¦ill/Bob¦7/Cy¦8/Di¦6"},
+	{
+		name: "prose whose lines have the width of rows", text: "name,note\nAnn,\"Dear Sir\nwell, no\nbut, yes\nso, then\nbye, Ann\"\n",
+		want: "name¦note/Ann¦Dear Sir\nwell, no\nbut, yes\nso, then\nbye, Ann",
+	},
+	{
+		name: "rows in a value of a file that quotes", text: "k,t\nx,\"y,z\"\nAnn,\"a\nb,c\nd,e\nf,g\"\n",
+		doubt: "look like rows", want: "k¦t/x¦y,z/Ann¦a\nb,c\nd,e\nf,g",
+	},
+	{name: "an empty line below the name of one column", text: "Full Name\n\nAnn\nBob\n", want: "Full Name/Ann/Bob"},
+	{name: "an empty line above a common value", text: "Stage\n\nOpen\nShut\nOpen\n", want: "Stage/Open/Shut/Open"},
+	{name: "an empty line below what may be a title", text: "Orders\n\nCustomer\nAnn\n", doubt: "skipRows[a.csv]=2", want: "Orders/Customer/Ann"},
+	{name: "a comment above one column", text: "# made by hand\nfruit\nfig\n", doubt: "skipRows[a.csv]=1", want: "# made by hand/fruit/fig"},
+	{name: "one column or two", text: "Customer city\nann Ulm\nbob \"New York\"\n", doubt: "sep[a.csv]=spaces", want: `Customer city/ann Ulm/bob "New York"`},
+	{name: "a title with as many words as there are columns", file: "a.txt", text: "Export of today\nid n m\n1 2 3\n", want: "id¦n¦m/1¦2¦3", margins: "Export of today"},
+	{name: "a comma in a number is no separator", text: "id n tag\n1 12,50 a\n2 13,75 b\n3 9,10 c\n", want: "id¦n¦tag/1¦12,50¦a/2¦13,75¦b/3¦9,10¦c"},
+
 	{name: "names as values", text: "home,away\nx,y\naway,home\nv,w\n", doubt: "repeatedHeaders", want: "home¦away/x¦y/away¦home/v¦w"},
 	{name: "joined files", text: "id,name\n1,a\nname,id\nb,2\n", want: "id¦name/1¦a/2¦b"},
 	{name: "joined files of text", options: "repeatedHeaders=true", text: "a,b\nx,y\nb,a\nw,v\n", want: "a¦b/x¦y/v¦w"},
@@ -120,6 +156,12 @@ var layoutCases = []layoutCase{
 	{
 		name: "CloudFront", file: "a", text: "#Version: 1.0\n#Fields: date sc-bytes cs(Referer)\n2026-03-01\t-\t\"x\n2026-03-02\t5\t-\n",
 		want: `date¦sc-bytes¦cs(Referer)/2026-03-01¦¦"x/2026-03-02¦5¦`, margins: "#Version: 1.0",
+	},
+	{
+		name: "Exchange", file: "MSGTRK2026030100-1.LOG",
+		text: "#Software: Microsoft Exchange Server\r\n#Log-type: Message Tracking Log\r\n#Fields: date-time,client-ip,message-subject,total-bytes\r\n" +
+			"2026-03-01T10:00:00.123Z,,\"Re: a, \"\"b\"\"\",512\r\n2026-03-01T10:00:01.000Z,::1,Total cost,\r\n",
+		want: `date-time¦client-ip¦message-subject¦total-bytes/2026-03-01T10:00:00.123Z¦¦Re: a, "b"¦512/2026-03-01T10:00:01.000Z¦::1¦Total cost¦`, margins: "*",
 	},
 	{
 		name: "IIS changes its fields", file: "a.log", text: iisStart + "#Fields: date s-port\r\n2026-03-01 80\r\n" + iisStart + "#Fields: date c-ip s-port \r\n2026-03-02 ::1 443 \r\n",
@@ -190,12 +232,13 @@ func TestTheRestOfAFileCounts(t *testing.T) {
 	const rows = 20_000
 	start := "id,t\n" + numbered(1, rows, ",text")
 	for name, c := range map[string]struct{ text, doubt, last string }{
-		"quotes around rows":  {start + "0,\"a\n" + numbered(1, 498, ",b") + "0,12\"\n", "quote", `0¦12"`},
-		"an escape":           {start + "0,\"5\\\" disk\"\n", "escape", `0¦5" disk`},
-		"single quotes":       {start + "0,'O''Neil'\n", "quote", "0¦O'Neil"},
-		"an open quote":       {start + "0,\"a\n", "never closed", `0¦"a`},
-		"one column":          {"t\n" + numbered(1, rows, "text") + "Lee, Ann\n", "sep", "Lee, Ann"},
-		"mostly another form": {start + numbered(1, rows+1, ",a,b"), "rows are malformed", fmt.Sprint(rows, "¦text")},
+		"quotes around rows":          {start + "0,\"a\n" + numbered(1, 498, ",b") + "0,12\"\n", "quote", `0¦12"`},
+		"an escape":                   {start + "0,\"5\\\" disk\"\n", "escape", `0¦5" disk`},
+		"single quotes":               {start + "0,'O''Neil'\n", "quote", "0¦O'Neil"},
+		"a line end in single quotes": {start + "0,'two\nlines'\n", "quote", "0¦two\nlines"},
+		"an open quote":               {start + "0,\"a\n", "never closed", `0¦"a`},
+		"one column":                  {"t\n" + numbered(1, rows, "text") + "Lee, Ann\n", "sep", "Lee, Ann"},
+		"mostly another form":         {start + numbered(1, rows+1, ",a,b"), "rows are malformed", fmt.Sprint(rows, "¦text")},
 	} {
 		_, err := read(t, "a.csv", c.text)
 		if err == nil || !strings.Contains(err.Error(), c.doubt) {
@@ -234,6 +277,27 @@ func TestTheTotalOfALongFile(t *testing.T) {
 	}
 }
 
+func TestTheSubtotalsOfALongFile(t *testing.T) {
+	const rows = 50_000
+	group := strings.Repeat("widget,3\n", rows) + "Subtotal,150000\n"
+	for _, end := range []string{"", "Total,300000\n"} {
+		text := "item,qty\n" + group + group + end
+		_, err := read(t, "a.csv", text)
+		if err == nil || !strings.Contains(err.Error(), "line 50002: ") {
+			t.Fatalf("got %v", err)
+		}
+		advice := adviceIn(err)[0]
+		if got, err := read(t, "a.csv", text, advice...); err != nil || len(got.rows()) != 2*rows {
+			t.Errorf("the advice gives %d rows, %v", len(got.rows()), err)
+		}
+		for _, pairs := range [][]string{nil, advice} {
+			if _, sound := readInRanges(t, text, 1000, pairs...); sound {
+				t.Errorf("a range has judged a subtotal under %q", pairs)
+			}
+		}
+	}
+}
+
 func TestSeveralWordsForNull(t *testing.T) {
 	got, err := read(t, "a.csv", "a,b\n1,n/a\n-,2\n", "nullValue=n/a\n-")
 	if err != nil || got.table.String() != "a¦b/1¦/¦2" {
@@ -263,6 +327,11 @@ func TestSheetsAreJudgedAlike(t *testing.T) {
 		{name: "a header of two rows", text: "Price,,Stock\nnet,gross,in,out\n1,2,3,4", doubt: "skipRows", want: "net¦gross¦in¦out/1¦2¦3¦4", margins: "Price,,Stock"},
 		{name: "no header", text: "1,a\n2,b", doubt: "headerRows", want: "_c0¦_c1/1¦a/2¦b"},
 		{name: "a total", text: "item,qty\na,10\nb,20\nTotal,30", want: "item¦qty/a¦10/b¦20", margins: "Total,30"},
+		{
+			name: "subtotals", text: "item,qty\na,10\nb,20\nSubtotal,30\nc,5\nSubtotal,5\nTotal,35",
+			doubt: "totalRow", want: "item¦qty/a¦10/b¦20/c¦5", margins: "Subtotal,30\nSubtotal,5\nTotal,35",
+		},
+		{name: "an odd first value", text: "name,n\nAnn,pending\nBob,7\nCy,8\nDi,6", want: "name¦n/Ann¦pending/Bob¦7/Cy¦8/Di¦6"},
 		{name: "a firm called Total", text: "item,qty\na,10\nTotal,30", want: "item¦qty/a¦10/Total¦30"},
 	} {
 		c.file = "a.xlsx"

@@ -38,25 +38,14 @@ func (c *fileReader) keepComments(text []byte) {
 	}
 }
 
-// mayStartFooter is a quick test of the scanned record. It lets pass all that a tabular.Footer could hold.
+// mayStartFooter is a quick test of the scanned record. It lets pass all but totals that a tabular.Footer could hold.
 func (c *fileReader) mayStartFooter(reach int) bool {
-	values := c.record.Values[:reach]
 	if reach == 0 {
 		return false
 	}
-	first := c.record.Bytes(values[0].Text)
-	if reach == 1 || c.isFirstOfRange() || c.afterGap || len(c.record.Values) < c.shape.Least || c.lastKeyed && !startsWithDigit(first) {
-		return true
-	}
-	labels := 0
-	for i := 0; i < reach && labels < tabular.LabelCells; i++ {
-		text := bytes.TrimSpace(c.record.Bytes(values[i].Text))
-		if tabular.IsTotalLabel(text) {
-			return true
-		}
-		labels += min(len(text), 1)
-	}
-	return false
+	first := c.record.Bytes(c.record.Values[0].Text)
+	isUnlikeRows := reach == 1 || len(c.record.Values) < c.shape.Least || c.lastKeyed && !startsWithDigit(first)
+	return isUnlikeRows || c.isFirstOfRange() || c.afterGap
 }
 
 // isFirstOfRange reports whether the row above the window's position is unknown.
@@ -86,6 +75,9 @@ func (c *fileReader) skipFooter(b reader.Builder) (skipped bool, err error) {
 	footer.AfterGap = c.afterGap
 	isFooter, err := footer.Confirm(cut.Lines, c.isTotal)
 	if !isFooter {
+		return false, err
+	}
+	if err := c.checkSubtotals(cut.Lines); err != nil {
 		return false, err
 	}
 	c.leaveOut(b, cut.places, len(rest))

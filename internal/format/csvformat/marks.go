@@ -29,8 +29,8 @@ func (s *scanner) line(text string, offset int) tabular.Line {
 	if s.widths != nil {
 		return line
 	}
-	line.Clauses = s.sep[0] != ' ' && len(s.quotedFields) == 0 && len(cells) > 1 && strings.Count(text, s.clause) == len(cells)-1
 	line.Quoted = len(s.quotedFields) > 0
+	line.Clauses = !line.Quoted && len(cells) > 1 && s.readsAsSentence(text, cells)
 	count, weight := 0, 0.0
 	var closer byte
 	for i, text := range cells {
@@ -46,12 +46,23 @@ func (s *scanner) line(text string, offset int) tabular.Line {
 		n, w := debrisIn(text)
 		count += n
 		weight += w
-		markQuotes(&line.Marks, text)
+		s.markQuotes(&line.Marks, text)
 	}
 	if count > 0 {
 		line.Debris = weight / float64(count+len(cells)-1)
 	}
 	return line
+}
+
+// linkingWords are in sentences, and are no names or values by themselves.
+var linkingWords = []string{"of", "by", "in", "for", "the", "and", "with"}
+
+// readsAsSentence reports whether a space follows each of a line's separators or, if those are spaces, it has a linking word inside.
+func (s *scanner) readsAsSentence(text string, cells []string) bool {
+	if s.sep[0] != ' ' {
+		return strings.Count(text, s.clause) == len(cells)-1
+	}
+	return slices.ContainsFunc(cells[1:len(cells)-1], func(cell string) bool { return slices.Contains(linkingWords, cell) })
 }
 
 // marked has the bytes that debrisIn, markQuotes and closerOf look for.
@@ -97,22 +108,28 @@ func debrisIn(cell string) (count int, weight float64) {
 }
 
 // markQuotes notes the quotes at the ends of a cell that was not read as quoted.
-func markQuotes(marks *tabular.Marks, cell string) {
+func (s *scanner) markQuotes(marks *tabular.Marks, cell string) {
 	first, last := cell[0], cell[len(cell)-1]
 	marks.QuotedPart = marks.QuotedPart || strings.Contains(cell, ` "`) || strings.Contains(cell, " '")
 	isQuote := func(c byte) bool { return c == '"' || c == '\'' }
 	switch {
 	case len(cell) < 2 || first != last || !isQuote(first):
 		marks.Torn = marks.Torn || isQuote(first) || isQuote(last)
-	case first == '"' || hasEscapedApostrophe(cell[1:len(cell)-1]):
+	case first == '"' || s.needsQuotes(cell[1:len(cell)-1]):
 		marks.Misquoted = true
 	default:
 		marks.Wrapped++
 	}
 }
 
-func hasEscapedApostrophe(text string) bool {
-	return strings.Contains(text, "''") || strings.Contains(text, `\'`)
+// needsQuotes reports whether text between apostrophes has what a writer would have quoted it for:
+// an escaped apostrophe, a part of the separator, or in a single column any common separator.
+func (s *scanner) needsQuotes(text string) bool {
+	marks := string(s.sep)
+	if marks == noSeparator {
+		marks = strings.Join(commonSeparators, "")
+	}
+	return strings.Contains(text, "''") || strings.Contains(text, `\'`) || strings.ContainsAny(text, marks)
 }
 
 // closerOf returns what would close a quote or a bracket that a cell opens before a word and leaves open, or 0.

@@ -3,6 +3,7 @@ package csvformat
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
@@ -29,7 +30,8 @@ func (c *fileReader) checkQuoted(text []byte) error {
 	lines := c.cut(sample{text: text, whole: true}, dialect{sep: c.layout.dialect.sep}, tabular.SampleLines).Lines
 	rows, withValues := 0, 0
 	for i := range lines {
-		if c.layout.reading.Admits(&lines[i]) {
+		isProse := lines[i].Clauses && !c.scanner.trimLeft
+		if !isProse && c.layout.reading.Admits(&lines[i]) {
 			rows++
 		}
 		if lines[i].HasValue() && !lines[i].Clauses {
@@ -40,32 +42,77 @@ func (c *fileReader) checkQuoted(text []byte) error {
 	if !isConvincing || 10*rows < 9*len(lines) {
 		return nil
 	}
-	return c.window.Errorf(c.window.Pos, "a quoted value spans %d lines, which look like rows: set %s if the quotes are plain text, or %s if it is one value",
-		countLineEnds(text)+1, c.state.Advice(options.Quote.Spec, ""), c.state.Advice(options.Quote.Spec, character(c.scanner.quote)))
+	likelier := c.state.Advice(options.Quote.Spec, "") + " if the quotes are plain text"
+	other := c.state.Advice(options.Quote.Spec, character(c.scanner.quote)) + " if it is one value"
+	isWriterQuoting := c.hasQuotes || len(c.scanner.quotedFields) > 1
+	if isWriterQuoting {
+		likelier, other = other, likelier
+	}
+	return c.window.Errorf(c.window.Pos, "a quoted value spans %d lines, which look like rows: set %s, or %s",
+		countLineEnds(text)+1, likelier, other)
 }
 
-// checkOtherQuotes looks closer at a row in which a field is between quotes that the scanner does not heed.
-func (c *fileReader) checkOtherQuotes() error {
+// checkOtherQuotes looks closer at a row, which has this text, if a field starts with a quote that the scanner does not heed.
+func (c *fileReader) checkOtherQuotes(row []byte) error {
 	quote := c.scanner.otherQuote()
 	for _, v := range c.record.Values {
 		text := c.record.Bytes(v.Text)
-		isWrapped := len(text) > 2 && text[0] == quote && text[len(text)-1] == quote
-		if isWrapped && (quote == '"' || hasEscapedApostrophe(string(text[1:len(text)-1]))) {
+		if len(text) < 2 || text[0] != quote {
+			continue
+		}
+		isWrapped := len(text) > 2 && text[len(text)-1] == quote
+		if isWrapped && (quote == '"' || c.scanner.needsQuotes(string(text[1:len(text)-1]))) {
 			return c.checkDialect(false)
+		}
+		if !isWrapped && c.isTornByLineEnd(row) {
+			return c.objectToDialect(false)
 		}
 	}
 	return nil
 }
 
+// isTornByLineEnd reports whether the other quote, if it were heeded, would make one record of a row and the
+// lines below it, which as they stand differ in their numbers of fields.
+func (c *fileReader) isTornByLineEnd(row []byte) bool {
+	ahead := c.ahead()
+	quote := c.scanner.otherQuote()
+	below := ahead.text[min(len(row), len(ahead.text)):]
+	_, after, isClosed := bytes.Cut(below, []byte{quote})
+	endsField := len(after) == 0 || isLineEnd(rune(after[0])) || bytes.HasPrefix(after, c.scanner.sep)
+	if !isClosed || !endsField {
+		return false
+	}
+	own := c.layout.dialect
+	joined := c.cut(ahead, dialect{sep: own.sep, quoting: quoting{quote: quote}}, 1)
+	if len(joined.Lines) == 0 || joined.places[0].next <= len(row)+len("\r\n") {
+		return false
+	}
+	parts := c.cut(sample{text: ahead.text[:joined.places[0].next], whole: true}, own, tabular.SampleLines).Lines
+	return slices.ContainsFunc(parts, func(l tabular.Line) bool { return len(l.Cells) != len(joined.Lines[0].Cells) })
+}
+
+// ahead returns the text at the window's position. The window always holds this much, wherever it starts.
+func (c *fileReader) ahead() sample {
+	w := &c.window
+	return sample{text: w.Rest()[:min(len(w.Rest()), maxFooter)], whole: w.EOF && len(w.Rest()) <= maxFooter}
+}
+
 // checkDialect refuses a suspect record that another dialect reads as a row, where the lines
 // that were judged could not tell the two apart.
 func (c *fileReader) checkDialect(malformed bool) error {
-	w := &c.window
-	if w.At() < c.judgedTo || c.isLog {
+	if c.window.At() < c.judgedTo {
 		return nil
 	}
-	// The window always holds this much, wherever it starts.
-	ahead := sample{text: w.Rest()[:min(len(w.Rest()), maxFooter)], whole: w.EOF && len(w.Rest()) <= maxFooter}
+	return c.objectToDialect(malformed)
+}
+
+// objectToDialect refuses the record at the window's position if another dialect reads it as a row.
+func (c *fileReader) objectToDialect(malformed bool) error {
+	if c.isLog {
+		return nil
+	}
+	w := &c.window
+	ahead := c.ahead()
 	own := c.layout.dialect
 	for _, other := range c.otherDialects(ahead.head(1), malformed) {
 		cut := c.cut(ahead, other, 1)
@@ -84,7 +131,8 @@ func (c *fileReader) otherDialects(line []byte, malformed bool) (others []dialec
 	for _, q := range c.settings.quotings(own.quoting, line) {
 		isOtherEscape := q.quote == own.quote && q.escape != own.escape && malformed
 		// A file that has had quotes of one kind does not have another.
-		isOtherQuote := q.quote != own.quote && q.quote != 0 && !c.hasQuotes
+		// One that is read with none has had a broken one of the usual kind.
+		isOtherQuote := q.quote != own.quote && q.quote != 0 && !c.hasQuotes && (own.quote != 0 || q.quote != '"')
 		if isOtherEscape || isOtherQuote {
 			others = append(others, dialect{sep: own.sep, quoting: q})
 		}

@@ -51,7 +51,8 @@ func outcomeOf(t *testing.T, s style, text string, want table) (outcome, fault s
 		return "loaded with a title that looks like the name of its one column", ""
 	case err == nil && len(got.malformed) > 0:
 		advice := slices.Concat(adviceIn(errors.New(got.report.Malformations[0].Cause))...)
-		if again, err := read(t, s.name, text, advice...); err == nil && again.equals(want) {
+		again, err := read(t, s.name, text, advice...)
+		if err == nil && again.equals(want) && hasOnlyRowsOf(got.table, want) {
 			return "loaded with malformed records, whose advice gives the table", ""
 		}
 		fallthrough
@@ -74,6 +75,14 @@ func outcomeOf(t *testing.T, s style, text string, want table) (outcome, fault s
 		}
 	}
 	return "quarantined, and no advice gives the table", err.Error()
+}
+
+// hasOnlyRowsOf reports whether all that was loaded beside the malformed records is right.
+func hasOnlyRowsOf(got, want table) bool {
+	isStray := func(row []string) bool {
+		return !slices.ContainsFunc(want, func(wanted []string) bool { return slices.Equal(row, wanted) })
+	}
+	return !slices.ContainsFunc(got, isStray)
 }
 
 func firstDifference(got, want table) string {
@@ -280,4 +289,5 @@ func (s style) isPlainlyWritten(text string, of table) bool {
 }
 
 // hasTitleLikeRows reports whether a table of one column has a title with no empty line below it.
+// The same bytes are a table with one more row, from a writer that quotes values and not names.
 func (s style) hasTitleLikeRows(of table) bool { return len(of[0]) == 1 && len(s.title) == 1 }

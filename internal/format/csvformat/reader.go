@@ -45,6 +45,9 @@ type file struct {
 	// firstRow and judgedTo are the offsets where the rows start, and where those end that the layout was judged by.
 	firstRow, judgedTo int64
 
+	// sums has the rows so far. It is nil until a total calls for it.
+	sums *tabular.Sums
+
 	good, bad int
 	firstBad  malformation
 	// hasQuotes says that some field was quoted, and reordered that a repeated header has moved the columns.
@@ -82,6 +85,9 @@ func (c *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (e
 	}
 	extent.First = w.At()
 	c.firstRow = w.At()
+	if c.settings.rules.TotalRow == tabular.Yes && !in.IsRange() {
+		c.sums = &tabular.Sums{}
+	}
 	for err == nil && !w.Done() && in.Reaches(w.At()) {
 		err = c.row(b)
 	}
@@ -172,9 +178,16 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 	text := w.Text[w.Pos:end]
 	count := len(c.record.Values)
 	reach := c.scanner.filled()
-	nearEnd := w.EOF && len(w.Rest()) <= maxFooter
-	if nearEnd && !c.isLog && c.mayStartFooter(reach) {
+	nearEnd := w.EOF && len(w.Rest()) <= maxFooter && !c.isLog
+	// A table with subtotals ends in one, so the other rows are spared the look unless the option asks for it.
+	isLabelled := (nearEnd || c.settings.rules.TotalRow == tabular.Yes) && hasTotalLabel(&c.record)
+	if nearEnd && (isLabelled || c.mayStartFooter(reach)) {
 		if skipped, err := c.skipFooter(b); skipped || err != nil {
+			return err
+		}
+	}
+	if isLabelled {
+		if skipped, err := c.skipSubtotal(b, next); skipped || err != nil {
 			return err
 		}
 	}
@@ -203,13 +216,16 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 func (c *fileReader) addRow(b reader.Builder, text []byte) (err error) {
 	switch {
 	case len(c.scanner.quotedFields) > 0:
-		c.hasQuotes = true
 		err = c.checkQuoted(text)
+		c.hasQuotes = true
 	case !c.hasQuotes && bytes.IndexByte(text, c.scanner.otherQuote()) >= 0:
-		err = c.checkOtherQuotes()
+		err = c.checkOtherQuotes(text)
 	}
 	if err != nil {
 		return err
+	}
+	if c.sums != nil {
+		addTo(c.sums, &c.record)
 	}
 	c.good++
 	c.lastKeyed = startsWithDigit(c.record.Bytes(c.record.Values[0].Text))

@@ -231,10 +231,10 @@ func (s *scanner) markNulls(null options.Words, empty []byte, width int) {
 	}
 }
 
-// otherQuote returns the common quote that the scanner does not heed.
+// otherQuote returns the common quote that the scanner does not heed. If it heeds none, the file has spoken against the usual one.
 func (s *scanner) otherQuote() byte {
-	if s.quote == '"' {
-		return '\''
+	if s.quote == '\'' {
+		return '"'
 	}
-	return '"'
+	return '\''
 }

@@ -53,13 +53,16 @@ func parseSettings(set options.Set, positional int) settings {
 	return s
 }
 
+// noSeparator is a byte that UTF-8 never has.
+const noSeparator = "\xff"
+
 func (s *settings) newScanner(record *column.Record, d dialect) scanner {
 	sep := d.sep
 	switch sep {
 	case sepSpaces:
 		sep = " "
 	case sepNone, "":
-		sep = "\xff" // UTF-8 never has this byte.
+		sep = noSeparator
 	}
 	return scanner{
 		record:    record,

@@ -1,24 +1,79 @@
 package csvformat
 
 import (
+	"bytes"
+	"errors"
 	"io"
+	"slices"
 
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
 	"github.com/alluvia-dev/alluvia/internal/format/window"
 )
 
-// This file checks a total against the rows. Adding up as they are read would slow every
-// file down, so the few that end in a total are read a second time.
+// This file checks totals and subtotals against the rows. Adding up as they are read would slow
+// every file down, so the few that end in a total are read a second time.
+
+// hasTotalLabel reports whether one of a record's first fields calls it a total or a subtotal.
+func hasTotalLabel(r *column.Record) bool {
+	labels := 0
+	for i := 0; i < len(r.Values) && labels < tabular.LabelCells; i++ {
+		text := bytes.TrimSpace(r.Bytes(r.Values[i].Text))
+		if tabular.IsTotalLabel(text) {
+			return true
+		}
+		labels += min(len(text), 1)
+	}
+	return false
+}
 
 // isTotal reports whether a line that calls itself a total is that of the rows before the window's position.
 func (c *fileReader) isTotal(l *tabular.Line) (bool, error) {
-	isTotal, err := c.layout.adviser.IsTotal(l, c.shape, c.addUp)
+	if err := c.addUp(); err != nil {
+		return false, err
+	}
+	isTotal, err := c.layout.adviser.IsTotal(l, c.shape, c.sums)
 	if err != nil {
 		return false, c.window.Errorf(c.window.Pos, "%w", err)
 	}
 	return isTotal, nil
 }
+
+// checkSubtotals refuses a file that has subtotals above a footer with a total.
+func (c *fileReader) checkSubtotals(footer []tabular.Line) error {
+	hasTotal := slices.ContainsFunc(footer, func(l tabular.Line) bool { return l.MayBeSubtotal(c.shape) })
+	if !hasTotal {
+		return nil
+	}
+	return c.addUp()
+}
+
+// skipSubtotal moves past the scanned record, which ends before next, if it is a subtotal that is to be left out.
+func (c *fileReader) skipSubtotal(b reader.Builder, next int) (skipped bool, err error) {
+	w := &c.window
+	line := tabular.NewLine(cellsOf(&c.record))
+	if c.isLog || c.settings.rules.TotalRow == tabular.No || !line.MayBeSubtotal(c.shape) {
+		return false, nil
+	}
+	if c.input.IsRange() {
+		return false, errSumsInRange
+	}
+	if err := c.addUp(); err != nil || c.sums == nil {
+		return false, err
+	}
+	skipped, err = c.layout.adviser.IsSubtotal(&line, c.shape, c.sums)
+	if err != nil {
+		return false, w.Errorf(w.Pos, "%w", err)
+	}
+	if skipped {
+		c.leaveOut(b, []place{{next: next - w.Pos}}, next-w.Pos)
+	}
+	return skipped, nil
+}
+
+// errSumsInRange has a file that is read in ranges read again in one piece.
+var errSumsInRange = errors.New("a total depends on the rows of other ranges")
 
 // reopen returns a second window at the file's first row. That is nil for a long member of an archive, and once the file has been reopened.
 func (c *fileReader) reopen() (*window.Window, error) {
@@ -46,16 +101,20 @@ func (c *fileReader) reopen() (*window.Window, error) {
 	return &again, err
 }
 
-// addUp sums the rows before the window's position. It returns nil if they are out of reach.
-func (c *fileReader) addUp() (*tabular.Sums, error) {
-	if c.input.IsRange() || c.reordered {
-		return nil, nil
+// addUp sets c.sums to those of the rows before the window's position, unless they are out of reach or the option
+// leaves nothing to check. It refuses a file that has a subtotal among them.
+func (c *fileReader) addUp() error {
+	if c.sums != nil || c.reordered || c.settings.rules.TotalRow != tabular.Unset {
+		return nil
+	}
+	if c.input.IsRange() {
+		return errSumsInRange
 	}
 	rows, err := c.reopen()
 	if rows == nil || err != nil {
-		return nil, err
+		return err
 	}
-	sums := &tabular.Sums{}
+	c.sums = &tabular.Sums{}
 	scanner := c.scanner
 	scanner.record = &c.spare
 	scanner.quotedFields = nil
@@ -68,11 +127,27 @@ func (c *fileReader) addUp() (*tabular.Sums, error) {
 		case end < 0:
 			err = rows.More()
 		default:
-			for i, v := range c.spare.Values {
-				sums.Add(i, cell(&c.spare, v))
-			}
+			err = c.addSpare(rows)
 			rows.Pos = next
 		}
 	}
-	return sums, err
+	return err
+}
+
+// addSpare adds the spare record, which is at a window's position, to the sums.
+func (c *fileReader) addSpare(at *window.Window) error {
+	if hasTotalLabel(&c.spare) {
+		line := tabular.NewLine(cellsOf(&c.spare))
+		if _, err := c.layout.adviser.IsSubtotal(&line, c.shape, c.sums); err != nil {
+			return at.Errorf(at.Pos, "%w", err)
+		}
+	}
+	addTo(c.sums, &c.spare)
+	return nil
+}
+
+func addTo(sums *tabular.Sums, r *column.Record) {
+	for i, v := range r.Values {
+		sums.Add(i, cell(r, v))
+	}
 }

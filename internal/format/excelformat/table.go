@@ -254,12 +254,21 @@ func (t *sheetTable) push() error {
 		t.builder.LeaveOut()
 		return nil
 	}
+	isSubtotal, err := t.isSubtotal(row)
+	if err != nil {
+		return fmt.Errorf("row %d: %w", row.number, err)
+	}
+	if isSubtotal {
+		t.builder.LeaveOut()
+		row.addTo(&t.state.Margins)
+		return nil
+	}
 	for i, position := range row.columns {
 		if position >= t.left {
 			t.sums.Add(position-t.left, string(row.text(i)))
 		}
 	}
-	err := t.coverColumns(row)
+	err = t.coverColumns(row)
 	if err == nil {
 		err = t.builder.Row(t.recordOf(row))
 	}
@@ -267,6 +276,17 @@ func (t *sheetTable) push() error {
 		return fmt.Errorf("row %d: %w", row.number, err)
 	}
 	return err
+}
+
+// isSubtotal reports whether a row is to be left out as the sum of those above it.
+func (t *sheetTable) isSubtotal(row *sheetRow) (bool, error) {
+	for i := range min(len(row.columns), tabular.LabelCells) {
+		if tabular.IsTotalLabel(row.text(i)) {
+			line := t.line(row, nil)
+			return t.adviser().IsSubtotal(&line, t.footer.Shape, &t.sums)
+		}
+	}
+	return false, nil
 }
 
 // recordOf returns a row with a value for each of t.positions.
@@ -313,7 +333,7 @@ func (t *sheetTable) holdsFooter() (holds bool, err error) {
 	last := t.line(t.last, nil)
 	footer.Keyed = footer.Keyed && last.Kind(0) >= tabular.Number
 	holds, err = footer.Confirm(t.lines(), func(l *tabular.Line) (bool, error) {
-		return t.adviser().IsTotal(l, footer.Shape, func() (*tabular.Sums, error) { return &t.sums, nil })
+		return t.adviser().IsTotal(l, footer.Shape, &t.sums)
 	})
 	if err != nil {
 		return false, fmt.Errorf("row %d: %w", t.held[0].number, err)

@@ -1,10 +1,8 @@
 package tabular
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -64,23 +62,30 @@ func (a Adviser) CheckForeign(r *Reading) error {
 }
 
 // IsTotal reports whether a line that calls itself a total is one, by the options or else by the rows' sums.
-// addUp returns nil if those cannot be had.
-func (a Adviser) IsTotal(l *Line, shape Shape, addUp func() (*Sums, error)) (bool, error) {
-	answer := a.Rules.totalRow
-	if answer == Unset {
-		sums, err := addUp()
-		if err != nil {
-			return false, err
-		}
-		if sums != nil {
-			answer = sums.AreIn(l, shape)
-		}
+// Those are nil if they cannot be had.
+func (a Adviser) IsTotal(l *Line, shape Shape, sums *Sums) (bool, error) {
+	answer := a.Rules.TotalRow
+	if answer == Unset && sums != nil {
+		answer = sums.all.areIn(l, shape)
 	}
 	if answer == Unset {
 		return false, fmt.Errorf("the row %s may be a total: set %s to leave it out; or %s if it is data",
 			l.View(), a.Words(options.TotalRow.Spec, "true"), a.Words(options.TotalRow.Spec, "false"))
 	}
 	return answer == Yes, nil
+}
+
+// IsSubtotal reports whether a line among the rows is to be left out as the sum of those above it.
+// That takes the option, since some tables have such rows as data.
+func (a Adviser) IsSubtotal(l *Line, shape Shape, sums *Sums) (bool, error) {
+	if a.Rules.TotalRow == No || !sums.endGroup(l, shape) {
+		return false, nil
+	}
+	if a.Rules.TotalRow == Unset {
+		return false, fmt.Errorf("the row %s is the sum of rows above it: set %s to leave subtotals and totals out; or %s if they are data",
+			l.View(), a.Words(options.TotalRow.Spec, "true"), a.Words(options.TotalRow.Spec, "false"))
+	}
+	return true, nil
 }
 
 func (v Verdict) cause() string {
@@ -125,54 +130,6 @@ func (r *Reading) misfitCause() string {
 		return fmt.Sprintf("the table has %d columns, the rows %d fields", r.Shape.Width, commonest)
 	}
 	return fmt.Sprintf("the header has %d fields, the rows %d", r.Shape.Width, commonest)
-}
-
-// offers returns the readings that a user may choose from, the likeliest first.
-func (v Verdict) offers() (offers []*Reading) {
-	const most, farBehind = 3, 8 * Margin
-	j, best := v.judge, v.Best
-	readings := slices.Clone(j.readings)
-	if v.doubt == fitsFew {
-		// To leave the separators in the values is no cure.
-		readings = slices.DeleteFunc(readings, func(r *Reading) bool { return r.Score.Debris >= debrisInAllRows })
-		readings = append(readings, j.curesFor(best)...)
-	}
-	rank := func(r *Reading) float64 {
-		if v.doubt == fitsFew && r.Above != best.Above && !r.NoHeader && r.topRole != names {
-			// Most likely a row would stand in for the header.
-			return r.Score.Total() + farBehind
-		}
-		return r.Score.Total()
-	}
-	slices.SortStableFunc(readings, func(a, b *Reading) int { return cmp.Compare(rank(a), rank(b)) })
-	for _, r := range readings {
-		isNew := !slices.ContainsFunc(offers, func(offer *Reading) bool { return !offer.contradicts(r) })
-		isEmpty := r.Top > 0 && len(r.rows) == 0
-		isLikely := len(offers) == 0 || len(offers) < most && !isEmpty && r.Score.Total() < offers[0].Score.Total()+farBehind
-		isCalledFor := !r.Split.OnlyAdvised || best.Score.Quotes > 0
-		if isLikely && isNew && isCalledFor && j.flawOf(r) != fitsFew {
-			offers = append(offers, r)
-		}
-	}
-	return offers
-}
-
-// curesFor returns the readings that only an option gives, for rows that do not fit their header.
-func (j *Judge) curesFor(poor *Reading) (cures []*Reading) {
-	short, trailed := *poor, *poor
-	short.Shape.Short = true
-	trailed.Shape.Trailing = AnyTrailing
-	all := []Reading{short, trailed}
-	if !poor.NoHeader && poor.Top+1 < len(poor.Split.Lines) {
-		all = append(all, j.startingAt(poor.Split, poor.Top+1, true))
-	}
-	for _, r := range all {
-		r.score(j.rules)
-		if r.misfits < poor.misfits {
-			cures = append(cures, &r)
-		}
-	}
-	return cures
 }
 
 // view shows a reading's header and first row.

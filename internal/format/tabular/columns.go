@@ -138,22 +138,39 @@ func (c columns) holdsYears(cell int) bool {
 
 func isYear(cell string) bool { return len(cell) == 4 && cell >= "1900" && cell <= "2100" }
 
-// areHeadedBy reports whether a line has words above columns that have none, too often to be a row with odd values.
-// One is enough if the line has nothing else, and is not just the first value under a name.
+// headedBy returns how many words a line has above columns that have none, or 0 if it is only a row with odd values.
+// One word is enough if the line has nothing else, and is not just the first value under a name.
 // In a familiar feed, one word above several values is only an odd value.
-func (c columns) areHeadedBy(l, header *Line, familiar bool) bool {
+func (c columns) headedBy(l, header *Line, familiar bool) int {
 	const enoughValues = 3
-	headed, values := 0, 0
+	headed, values, isLikeRows := 0, 0, false
 	for i, p := range c.of {
 		// A list of keys and values may have any kind in any row.
 		holdsAnything := i < header.reach && strings.EqualFold(header.Cells[i], "value")
-		if l.Kind(i) == Words && p.kind >= Number && p.counts[Words] == 0 && !holdsAnything {
+		holdsValues := p.kind >= Number || p.kind == Code && len(c.of) == 1 && p.counts[Code] > 1
+		switch {
+		case l.Kind(i) != Words || holdsAnything:
+		case holdsValues && p.counts[Words] == 0:
 			headed++
 			values += p.counts[p.kind]
+		case p.kind == Words:
+			isLikeRows = isLikeRows || c.hasLike(l.Cells[i], i)
 		}
 	}
-	hasNothingElse := headed == l.filled && (len(c.of) > 1 || header.hasSpace())
-	return headed > 1 || values >= enoughValues && !familiar || hasNothingElse
+	isFirstValue := len(c.of) == 1 && header.isPlainName() && !l.AfterGap
+	isHeader := headed > 1 || values >= enoughValues && !familiar || headed == l.filled
+	if !isHeader || isLikeRows || isFirstValue {
+		return 0
+	}
+	return headed
+}
+
+// hasLike reports whether a column has a text, or a code that differs from it only in its digits.
+func (c columns) hasLike(text string, column int) bool {
+	isSameButForDigits := func(a, b byte) bool { return a == b || isDigit(a) && isDigit(b) }
+	return slices.ContainsFunc(c.rows, func(row *Line) bool {
+		return column < row.reach && slices.EqualFunc([]byte(row.Cells[column]), []byte(text), isSameButForDigits)
+	})
 }
 
 // unnamedShare returns the share of the used columns that a header does not name, and how many are used.

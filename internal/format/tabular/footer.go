@@ -74,7 +74,7 @@ func (f Footer) isRemark(l *Line) bool {
 	if f.Shape.Width == 1 {
 		return (f.AfterGap || f.Keyed) && signOff.MatchString(first)
 	}
-	if f.AfterGap && len(l.Cells) == 1 {
+	if f.AfterGap && len(l.Cells) == 1 && (l.AfterGap || !l.Broken) {
 		return true
 	}
 	// Right below rows that start with words, a line that has all of their fields is one of them.
@@ -91,7 +91,8 @@ func (f Footer) isRemark(l *Line) bool {
 // trim returns a table's lines without those at the end that may be a footer.
 func (f Footer) trim(lines []Line) []Line {
 	for start := max(len(lines)-FooterLines, 0); start < len(lines); start++ {
-		if _, mayBe := f.totalsIn(lines[start:]); mayBe {
+		totals, mayBe := f.totalsIn(lines[start:])
+		if mayBe && (start > 0 || len(totals) == 0) {
 			return lines[:start]
 		}
 	}

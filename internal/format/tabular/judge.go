@@ -17,6 +17,7 @@ const maxTops = 40
 // Judge weighs the readings of one file.
 type Judge struct {
 	rules    *Rules
+	splits   []*Split
 	readings []*Reading
 	best     *Reading
 }
@@ -35,8 +36,9 @@ func (j *Judge) Weigh(split *Split) {
 	if len(split.Lines) == 0 {
 		return
 	}
+	j.splits = append(j.splits, split)
 	j.weighTop(split, 0)
-	if j.rules.SkipRowsGiven || j.rules.Header == No {
+	if !j.rules.allowTitle() {
 		return
 	}
 	tried := 0
@@ -80,7 +82,8 @@ func (j *Judge) weighTop(split *Split, top int) {
 	}
 	if r.Score.SecondHeader > 0 {
 		without := *r
-		without.Under = r.secondHeader() + 1
+		at, _ := r.secondHeader()
+		without.Under = at + 1
 		dropsValues := slices.ContainsFunc(r.rows[:without.Under], func(l Line) bool { return l.HasValue() })
 		if without.Under <= maxUnder && !dropsValues {
 			j.add(without)
@@ -128,14 +131,17 @@ func (j *Judge) flawOf(r *Reading) doubt {
 	isRagged := r.Split.Everyday && 10*r.misfits > len(r.rows)
 	// The reader has more to say of that when it gets there.
 	isOnlyCutShort := r.misfits == 1 && r.rows[len(r.rows)-1].Unclosed
-	hasOneName := r.top().filled == 1 && r.unnamed > 0 && r.topRole != names && j.rules.Header == Unset && !j.rules.SkipRowsGiven
+	isTopOpen := j.rules.Header == Unset && !j.rules.SkipRowsGiven
+	hasOneName := r.top().filled == 1 && r.unnamed > 0 && r.topRole != names
 	switch {
 	case isRagged, j.rules.FitsFew(len(r.rows)-r.misfits, r.misfits) && !isOnlyCutShort:
 		return fitsFew
 	case r.NoHeader && j.rules.Header != No:
 		return lacksHeader
-	case r.Score.Title >= titleInDoubt, r.Score.SecondHeader > 0, hasOneName:
+	case r.Score.Title >= titleInDoubt, r.Score.SecondHeader > 0, isTopOpen && (hasOneName || r.mayBeNamedByTitle()):
 		return topUnclear
+	case isTopOpen && (r.top().Misquoted || r.mayBeInApostrophes() || r.Score.Chance >= likelyChance):
+		return tie
 	}
 	return noDoubt
 }
@@ -160,7 +166,8 @@ func (j *Judge) Verdict() Verdict {
 	}
 	v.doubt = j.flawOf(j.best)
 	isRival := func(r *Reading) bool {
-		return r != j.best && !r.Split.OnlyAdvised && r.Score.Total() < j.best.Score.Total()+Margin && j.best.contradicts(r)
+		isClose := r.Score.Total() < j.best.Score.Total()+Margin || j.best.Score.OneColumn > 0 && r.showsColumns()
+		return r != j.best && !r.Split.OnlyAdvised && isClose && j.best.contradicts(r)
 	}
 	if v.doubt == noDoubt && slices.ContainsFunc(j.readings, isRival) {
 		v.doubt = tie

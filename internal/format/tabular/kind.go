@@ -62,10 +62,10 @@ func KindOf(cell string) Kind {
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
 func kindOfWords(cell string) Kind {
-	switch cell {
-	case "", "-", "--", ".", "..", "?", `\N`, "NA", "na", "N/A", "n/a", "n.a.", "#N/A", "NaN", "nan", "NULL", "Null", "null", "nil",
-		"None", "none", "Unknown", "unknown", "UNKNOWN", "missing", "TBD", "tbd":
+	if standsForNoValue(cell) {
 		return Missing
+	}
+	switch cell {
 	case "true", "True", "TRUE", "false", "False", "FALSE":
 		return Boolean
 	case "inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity":
@@ -77,6 +77,27 @@ func kindOfWords(cell string) Kind {
 		return Code
 	}
 	return Words
+}
+
+// standsForNoValue reports whether a cell has what people and programs write where a value is lacking.
+func standsForNoValue(cell string) bool {
+	var lower [len("not applicable")]byte
+	if len(cell) > len(lower) {
+		return false
+	}
+	for i := range len(cell) {
+		lower[i] = cell[i]
+		if cell[i] >= 'A' && cell[i] <= 'Z' {
+			lower[i] += 'a' - 'A'
+		}
+	}
+	switch string(lower[:len(cell)]) {
+	case "", "-", "--", "---", "–", "—", ".", "..", "...", "?", `\n`, "na", "n/a", "n.a.", "n/d", "n.d.", "k.a.", "nan", "null", "nil", "none",
+		"#n/a", "#div/0!", "#value!", "#ref!", "unknown", "missing", "tbd", "tba", "tbc", "pending", "absent", "withheld",
+		"no data", "not available", "not applicable", "not reported", "unavailable":
+		return true
+	}
+	return false
 }
 
 // isNumber takes any decimal mark and any mark of thousands.
@@ -108,7 +129,7 @@ func isTime(cell string, digits, letters int) bool {
 	case len(cell) > maxDateLength:
 		return false
 	case letters <= len("TZ") && isDigit(cell[0]):
-		return isTimeInFigures(cell, digits)
+		return isTimeInFigures(cell, digits) && isOneTime(cell)
 	}
 	return digits >= 3 && namesMonth(cell) && column.Classify(cell)&(schema.IsDate|schema.IsTimestamp) != 0
 }
@@ -138,6 +159,18 @@ func isTimeInFigures(cell string, digits int) bool {
 		return spaces <= 2 // Before the time, and before its zone.
 	}
 	return spaces == 0 && digits >= dateDigits && (dashes == 2 || slashes == 2 || points == 2)
+}
+
+// isOneTime reports whether the spaces in a time are only those after its date and before its zone or its AM or PM.
+func isOneTime(cell string) bool {
+	colon := strings.IndexByte(cell, ':')
+	if colon < 0 {
+		return true
+	}
+	date, hour, hasDate := strings.Cut(cell[:colon], " ")
+	_, zone, hasZone := strings.Cut(cell[colon:], " ")
+	isDateSound := !hasDate || len(hour) <= 2 && len(date) >= dateDigits
+	return isDateSound && (!hasZone || zone != "" && !isDigit(zone[0]))
 }
 
 // namesMonth is a quick test that spares most text the parsing of a date.

@@ -31,7 +31,7 @@ type Line struct {
 type Marks struct {
 	// Debris is the share of the line's likely separators that were left inside cells. Tabs count double.
 	Debris float64
-	// Clauses says that a space follows each separator, as in a sentence.
+	// Clauses says that the line reads as a sentence: a space follows each separator, or spaces part words such as "of".
 	Clauses bool
 	// Broken says that a quote is not closed, or that text follows it. The line is then one cell.
 	Broken bool
@@ -83,6 +83,21 @@ func (l *Line) first() string {
 
 // HasValue reports whether some cell is a number, a date or the like.
 func (l *Line) HasValue() bool { return slices.ContainsFunc(l.kinds, Kind.isValue) }
+
+// hasAmountOrCode reports whether the line has a value that few headers have, unlike a year or a date.
+// That may be a number that the separator cuts in two, as in "Ulm 12,50 open".
+func (l *Line) hasAmountOrCode() bool {
+	isAmount := func(text string) bool { return KindOf(text) == Number && !isYear(text) }
+	endsInAmount := false
+	for i, cell := range l.Cells {
+		firstWord, _, _ := strings.Cut(cell, " ")
+		if l.kinds[i] == Code || isAmount(cell) || endsInAmount && isAmount(firstWord) {
+			return true
+		}
+		endsInAmount = isAmount(cell[strings.LastIndexByte(cell, ' ')+1:])
+	}
+	return false
+}
 
 func (l *Line) hasSpace() bool {
 	return l.Clauses || slices.ContainsFunc(l.Cells, func(cell string) bool { return strings.Contains(cell, " ") })

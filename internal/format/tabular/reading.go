@@ -147,8 +147,9 @@ func (r *Reading) habitualTrailing() int {
 	return surplus
 }
 
-// secondHeader returns which of the rows looks like a header itself, or -1. None does below a full row of values.
-func (r *Reading) secondHeader() int {
+// secondHeader returns which of the rows looks like a header itself, or -1, and how many of its words are above values.
+// None does below a full row of values.
+func (r *Reading) secondHeader() (at, words int) {
 	fullest := 0
 	for i := range r.rows[:min(len(r.rows), profileRows)] {
 		row := &r.rows[i]
@@ -157,11 +158,14 @@ func (r *Reading) secondHeader() int {
 			continue
 		}
 		mayHead := (row.filled > fullest || row.AfterGap) && r.Shape.fitsLine(row) && !row.hasCellsOf(r.top())
-		if mayHead && profileOf(r.rows[i+1:], r.Shape).areHeadedBy(row, r.top(), r.Split.Familiar) {
-			return i
+		if !mayHead {
+			continue
+		}
+		if words := profileOf(r.rows[i+1:], r.Shape).headedBy(row, r.top(), r.Split.Familiar); words > 0 {
+			return i, words
 		}
 	}
-	return -1
+	return -1, 0
 }
 
 // contradicts reports whether two readings would load different names or values. A line that is

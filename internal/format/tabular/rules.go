@@ -34,11 +34,10 @@ type Setting struct {
 
 // Rules are what the options say of a table's layout. No reading goes against them.
 type Rules struct {
-	Header, TrailingSeparators, RepeatedHeaders Answer
-	SkipRows, SkipAfterHeader                   int
-	SkipRowsGiven                               bool
+	Header, TrailingSeparators, RepeatedHeaders, TotalRow Answer
+	SkipRows, SkipAfterHeader                             int
+	SkipRowsGiven                                         bool
 
-	totalRow                        Answer
 	set                             options.Set
 	skipAfterHeaderGiven, shortRows bool
 	// positional is how many columns a given schema has for a table with no header.
@@ -74,7 +73,7 @@ func SheetRules(set options.Set) Rules {
 
 func commonRules(set options.Set) Rules {
 	return Rules{
-		totalRow:             answerOf(set, options.TotalRow),
+		TotalRow:             answerOf(set, options.TotalRow),
 		RepeatedHeaders:      answerOf(set, options.RepeatedHeaders),
 		SkipRows:             options.SkipRows.Get(set),
 		SkipRowsGiven:        options.SkipRows.In(set),
@@ -103,6 +102,9 @@ func (r *Rules) FitsFew(good, malformed int) bool {
 
 // IsSettled reports whether the options say both where the table starts and whether it has a header.
 func (r *Rules) IsSettled() bool { return r.SkipRowsGiven && r.Header != Unset }
+
+// allowTitle reports whether the options leave it open that the table starts below its first line.
+func (r *Rules) allowTitle() bool { return !r.SkipRowsGiven && r.Header != No }
 
 // settingsOf returns the options that make a file be read in one way, without those that are given so already.
 func (r *Rules) settingsOf(reading *Reading) (settings []Setting) {

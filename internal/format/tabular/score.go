@@ -63,6 +63,7 @@ const (
 	evenChance         = 8
 	likelyChance       = 14
 
+	oddValue            = 12
 	secondHeaderLeftOut = 15
 	secondHeaderAsRow   = 25
 
@@ -91,7 +92,8 @@ func (r *Reading) score(rules *Rules) {
 		r.Score.Footer = allInFooter * float64(r.footerLines) / float64(r.footerLines+len(r.rows))
 	}
 	// A date with its time is one value, though it could be cut in two.
-	if used == 1 && (r.Shape.Width > 1 || r.columns.of[0].kind != Time) {
+	isOnlyTimes := r.Shape.Width == 1 && r.columns.of[0].kind == Time && r.columns.of[0].counts[Words] == 0
+	if used == 1 && !isOnlyTimes {
 		r.Score.OneColumn = oneColumn
 	}
 }
@@ -117,6 +119,7 @@ func (r *Reading) quoteCost() float64 {
 		return anyBrokenQuote + debrisInHeader
 	}
 	anyBroken := top.Misquoted || top.QuotedPart || top.Wrapped > 0 && top.Wrapped == top.filled
+	anyBroken = anyBroken || slices.ContainsFunc(r.Split.Lines[:r.Top], func(l Line) bool { return l.Misquoted && l.Torn })
 	wrapped, texts := 0, 0
 	for i := range r.rows {
 		row := &r.rows[i]
@@ -167,8 +170,9 @@ func (r *Reading) isHeaderSentence() bool {
 	if top.isComment() && isAmongComments && isWordy && !headsAllRows {
 		return true
 	}
-	isAboveNames := len(r.rows) > 0 && !r.rows[0].Clauses && !r.rows[0].HasValue()
-	return endsInClause && isAboveNames && isPhrase(top.Cells)
+	below := r.Split.Lines[r.Top+1:]
+	isAboveNames := len(below) > 0 && !below[0].Clauses && !below[0].HasValue()
+	return isAboveNames && (endsInClause && isPhrase(top.Cells) || top.Clauses && r.Split.Spaced)
 }
 
 // chanceCost keeps "Full name" above "Ann Lee" one column, and lets "id name" above "1 ann" be two.
@@ -186,12 +190,13 @@ func (r *Reading) chanceCost() float64 {
 	valueColumns := r.columns.countWithValues()
 	isLikeOneValue := valueColumns == 0 || valueColumns == 1 && r.Shape.Width <= several
 	hasQuotedRow := slices.ContainsFunc(r.rows, func(l Line) bool { return l.Quoted })
+	isDateWithTime := r.Shape.Width == 2 && r.columns.of[0].kind == Time && r.columns.of[1].kind == Time
 	switch {
 	case top.filled < top.reach:
 		return likelyChance // The columns are aligned by runs of it.
-	case r.misfits == 0 && (top.Quoted || hasQuotedRow && !isOneName):
+	case r.misfits == 0 && (top.Quoted || hasQuotedRow && !isOneName && len(r.rows) > 1):
 		return 0
-	case r.Split.AgainstName && isLikeOneValue:
+	case r.Split.AgainstName && isLikeOneValue, isDateWithTime && r.Top > 0:
 		return likelyChance
 	case isOneName && r.Shape.Width == several && r.columns.hasValues():
 		return evenChance
@@ -221,8 +226,12 @@ func (r *Reading) secondHeaderCost(rules *Rules) float64 {
 		return 0
 	case r.Under > 0:
 		return secondHeaderLeftOut
-	case r.secondHeader() >= 0:
-		return secondHeaderAsRow
 	}
-	return 0
+	switch at, words := r.secondHeader(); {
+	case at < 0:
+		return 0
+	case words == 1 && (r.rows[at].filled > 1 || r.Shape.Width == 1):
+		return oddValue
+	}
+	return secondHeaderAsRow
 }

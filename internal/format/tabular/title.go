@@ -7,6 +7,9 @@ import (
 
 // This file has the Title part of a Score: what the lines above a header look like, and what sets the header off from them.
 
+// titleLines is how many most titles have at most.
+const titleLines = 2
+
 // titleInDoubt is the cost from which lines are not left out without asking, even in the best reading.
 const titleInDoubt = 12
 
@@ -43,7 +46,7 @@ func (r *Reading) titleCost(rules *Rules) float64 {
 	cost := anyTitle + worst + min(furtherLine*float64(r.Top-1), allFurtherLines) + r.setOffCost(rules)
 	isSetApart := r.Split.hasGapAbove(r.Top) && r.topRole == names && !r.Split.Everyday
 	switch {
-	case r.Top > len(r.rows)+1 && !isSetApart && !r.Split.Lines[0].isComment():
+	case r.Top > len(r.rows)+1 && !isSetApart && !r.Split.Lines[r.Top-1].isComment():
 		// Any text has a few lines that look like a table.
 		cost += longerThanTable
 	case len(r.rows) == 0:
@@ -76,6 +79,10 @@ func (r *Reading) titleLineCost(i int) float64 {
 	mayBeUnfittingHeader := isAsFull || r.topRole != names && len(line.Cells) != len(header.Cells)
 	switch {
 	case isPlainComment:
+		return sentence
+	case isOneColumn && i == 0 && r.Split.isNamedAtOnce():
+		return rowOfTheSame
+	case line.Clauses && !header.Clauses && !line.HasValue() && isPhrase(line.Cells) && r.topRole == names && !isOneColumn, line.Clauses && r.Split.Spaced && !header.Clauses:
 		return sentence
 	case isAsWide && !gap, isOneColumn && !gap, isOneColumn && !isRemark:
 		return rowOfTheSame
@@ -113,6 +120,8 @@ func (r *Reading) setOffCost(rules *Rules) float64 {
 	isHeaderTerse := len(header.Cells) > 2 && !header.hasSpace()
 	startsWithSentence := r.isRemark(first) && isSentence(first) && first.Cells[0] != "" && (isPadded || isHeaderTerse || first.isComment())
 	switch {
+	case header.hasAmountOrCode() && !r.Split.hasGapAbove(r.Top):
+		return notSetOff
 	case r.topRole == names:
 		return 0
 	case rules.Header == Yes:

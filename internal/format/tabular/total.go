@@ -8,11 +8,33 @@ import (
 )
 
 // totalWords start the label of a total.
-var totalWords = []string{"total", "totals", "grand total", "sum", "totale", "totaal", "totalt", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "somme", "suma", "summa", "итого", "合計", "合计", "总计"}
+var totalWords = []string{
+	"total", "totals", "grand total", "sum", "totale", "totaal", "totalt", "summe", "gesamt", "gesamtsumme", "gesamtergebnis",
+	"somme", "suma", "summa", "итого", "合計", "合计", "总计",
+}
 
-// IsTotalLabel reports whether a cell says that its row is a total, as "Total" and "Sum of March" do.
+// subtotalWords start the label of a subtotal, and groupEndings follow the name of a group in one.
+var (
+	subtotalWords = []string{"subtotal", "subtotals", "sub-total", "sub total", "zwischensumme", "sous-total", "小計", "小计"}
+	groupEndings  = []string{" total", " totals", " subtotal", " ergebnis"}
+)
+
+// IsTotalLabel reports whether a cell says that its row is a total, as "Total", "Sum of March" and "North Total" do.
 func IsTotalLabel[T string | []byte](cell T) bool {
-	for _, word := range totalWords {
+	if len(cell) == 0 || isDigit(cell[0]) && isDigit(cell[len(cell)-1]) {
+		return false
+	}
+	for _, ending := range groupEndings {
+		at := len(cell) - len(ending)
+		if at > 0 && cell[at] == ' ' && strings.EqualFold(string(cell[at:]), ending) {
+			return true
+		}
+	}
+	return startsWithWord(cell, totalWords) || startsWithWord(cell, subtotalWords)
+}
+
+func startsWithWord[T string | []byte](cell T, words []string) bool {
+	for _, word := range words {
 		if len(cell) < len(word) || cell[0]|0x20 != word[0]|0x20 {
 			continue
 		}
@@ -39,6 +61,19 @@ func (l *Line) totalLabel() int {
 	return -1
 }
 
+// MayBeSubtotal reports whether a line has the label of one. In a full row, a bare "Total" is
+// a category like any other, as statistics have it beside "Men" and "Women".
+func (l *Line) MayBeSubtotal(shape Shape) bool {
+	label := l.totalLabel()
+	if label < 0 || !l.HasValue() {
+		return false
+	}
+	isBare := slices.Contains(totalWords, strings.ToLower(l.Cells[label]))
+	return !isBare || slices.Contains(l.Cells[:label], "") || len(l.Cells) < shape.Least || l.hasEmptyAfter(label)
+}
+
+func (l *Line) hasEmptyAfter(cell int) bool { return cell+1 < l.reach && l.Cells[cell+1] == "" }
+
 // decimalMarks are the ways to read a number. A column's notation is not known here, so it is summed in each.
 var decimalMarks = [...]rune{'.', ','}
 
@@ -47,40 +82,73 @@ type sum struct {
 	count int
 }
 
+// columnSums has a sum for each column.
+type columnSums []sum
+
 // Sums adds up the numbers in each column of a table.
-type Sums struct{ columns []sum }
+type Sums struct {
+	// group has those since the last subtotal.
+	all, group columnSums
+}
 
 // Add takes a cell of any kind.
 func (s *Sums) Add(column int, cell string) {
 	if cell == "" || !isNumber(cell) {
 		return
 	}
-	if column >= len(s.columns) {
-		s.columns = append(s.columns, make([]sum, column+1-len(s.columns))...)
-	}
-	s.columns[column].count++
+	var amounts [len(decimalMarks)]float64
 	for i, mark := range decimalMarks {
-		value, _ := parseAmount(cell, mark)
-		s.columns[column].under[i] += value
+		amounts[i], _ = parseAmount(cell, mark)
+	}
+	s.all.add(column, amounts)
+	s.group.add(column, amounts)
+}
+
+func (s *columnSums) add(column int, amounts [len(decimalMarks)]float64) {
+	if column >= len(*s) {
+		*s = append(*s, make([]sum, column+1-len(*s))...)
+	}
+	to := &(*s)[column]
+	to.count++
+	for i, amount := range amounts {
+		to.under[i] += amount
 	}
 }
 
-// AreIn tells whether most of the numbers and dates after a line's label are sums of their columns, or none is.
+// endGroup reports whether a line is the subtotal of the rows since the last one, and then starts a new group.
+// One right below another is that of several groups.
+func (s *Sums) endGroup(l *Line, shape Shape) bool {
+	if !l.MayBeSubtotal(shape) || len(s.all) == 0 {
+		return false
+	}
+	hasSeveralRows := slices.ContainsFunc(s.group, func(column sum) bool { return column.count > 1 })
+	answer := s.group.areIn(l, shape)
+	isSubtotal := len(s.group) == 0 || answer == Yes || answer == Unset && hasSeveralRows
+	if isSubtotal {
+		s.group = nil
+	}
+	return isSubtotal
+}
+
+// areIn tells whether most of the numbers and dates after a line's label are sums of their columns, or none is.
 // Anything between is Unset: it may be a total with a mean, or the third row, whose id is the sum of 1 and 2.
-func (s *Sums) AreIn(l *Line, shape Shape) Answer {
+func (s columnSums) areIn(l *Line, shape Shape) Answer {
 	sums, others := 0, 0
 	for i := l.totalLabel() + 1; i < l.reach; i++ {
 		cell := l.Cells[i]
 		equalsCell := func(column sum) bool { return column.equals(cell) }
 		// A line that is too short for a row does not show which column a number is under.
-		isSum := i < len(s.columns) && equalsCell(s.columns[i]) || len(l.Cells) < shape.Least && slices.ContainsFunc(s.columns, equalsCell)
+		isSum := i < len(s) && equalsCell(s[i]) || len(l.Cells) < shape.Least && slices.ContainsFunc(s, equalsCell)
 		isZero := strings.Trim(cell, "0.,") == "" // That is the sum of too many columns to show anything.
 		switch {
 		case l.Kind(i) < Number || isZero:
-		case l.Kind(i) == Number && isSum:
-			sums++
-		default:
+		case l.Kind(i) != Number || !isSum:
 			others++
+		case cell == "3" && i < len(s) && s[i].count == 2: // The column may number the rows.
+			sums++
+			others++
+		default:
+			sums++
 		}
 	}
 	switch {
