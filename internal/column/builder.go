@@ -61,6 +61,7 @@ type Builder struct {
 	strays      int   // nodes made for fields that the schema lacks
 	outgrown    bool
 	loneArray   string
+	matches     []match
 	precedents  int // in the memos of all nodes
 	file        file
 	err         error

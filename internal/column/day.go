@@ -2,6 +2,9 @@ package column
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/schema"
@@ -12,61 +15,122 @@ import (
 // maxDay and maxZone are the lengths of the longest texts before and after a clock that a pattern holds.
 const maxDay, maxZone = 16, 8
 
-// splitClock sets p to the pattern of a text. It returns the time on its clock, and what follows that.
-func splitClock(p *valuePattern, kind Kind, text []byte) (clock int64, zone []byte, ok bool) {
+// dayPattern has the text before a clock, the text after it, and their lengths and the whole text's. Those are never all 0.
+type dayPattern struct {
+	start, end, zone uint64
+	lengths          uint32
+}
+
+// dayPrecedent has the value of a text, less its clock.
+type dayPrecedent struct {
+	dayPattern
+	base int64
+}
+
+// dayMemo holds a column's, by open addressing. It is kept sparse, since a second try is a mispredicted branch.
+type dayMemo []dayPrecedent
+
+// mostDayPrecedents is about the days of twenty years.
+const mostDayPrecedents = 1 << 13
+
+// slot returns the precedent of a pattern, or else the free slot for it. There must be slots.
+func (m dayMemo) slot(p dayPattern) *dayPrecedent {
+	high, low := bits.Mul64(p.start+p.zone<<3+0x9e3779b97f4a7c15, p.end+uint64(p.lengths)+0xbf58476d1ce4e5b9)
+	for at := high ^ low>>32; ; at++ {
+		c := &m[at&uint64(len(m)-1)]
+		if c.dayPattern == p || c.lengths == 0 {
+			return c
+		}
+	}
+}
+
+// grown returns a memo that has the same precedents in more slots.
+func (m dayMemo) grown() dayMemo {
+	old := slices.Clone(m)
+	size := max(4*len(old), 16)
+	m = slices.Grow(m[:0], size)[:size]
+	clear(m)
+	for _, c := range old {
+		if c.lengths != 0 {
+			*m.slot(c.dayPattern) = c
+		}
+	}
+	return m
+}
+
+// splitClock returns the pattern of a text, which is zero if it has none, the time on its clock, and what follows that.
+func splitClock(text []byte) (p dayPattern, clock int64, zone []byte) {
 	const isoColon = len("2026-01-02T03")
-	colon := isoColon
-	if len(text) <= colon || text[colon] != ':' {
+	colon := -1
+	switch {
+	case len(text) > isoColon && text[isoColon] == ':':
+		colon = isoColon
+	case len(text) > len("2026-01-02"):
 		colon = bytes.IndexByte(text, ':')
 	}
 	day := text
-	if colon >= len("T03") {
+	if colon >= 0 {
 		var m moment
-		if zone, ok = m.addClock(text[colon-len("T03"):]); !ok {
-			return 0, nil, false
+		var ok bool
+		zone, ok = m.addClock(text[max(colon-len("T03"), 0):])
+		if !ok {
+			return p, 0, nil
 		}
 		day = text[:colon-len("03")]
 		clock = m.wall
-	} else if colon >= 0 {
-		return 0, nil, false
 	}
-	if len(day) > maxDay || len(zone) > maxZone || len(text) > 0xff {
-		return 0, nil, false
+	if len(day) == 0 || len(day) > maxDay || len(zone) > maxZone || len(text) > 0xff {
+		return p, 0, nil
 	}
-	p.first = wordOf(day)
-	p.second = wordOf(day[min(len(day), 8):])
-	p.third = wordOf(zone)
-	p.traits = uint32(len(text)) | uint32(len(day))<<8 | uint32(len(zone))<<16 | uint32(kind)<<24
-	return clock, zone, true
+	p.start = wordOf(day)
+	if len(day) > 8 {
+		p.end = binary.LittleEndian.Uint64(day[len(day)-8:])
+	}
+	if len(zone) > 0 {
+		p.zone = wordOf(zone)
+	}
+	p.lengths = uint32(len(text)) | uint32(len(day))<<8 | uint32(len(zone))<<16
+	return p, clock, zone
 }
 
-// dayPrecedent returns that of the value which s has read for n, unless another clock could have changed the reading.
-func (s *scalar) dayPrecedent(n *node, kind Kind, text []byte) (p precedent, ok bool) {
-	clock, zone, ok := splitClock(&p.valuePattern, kind, text)
+// rememberDay makes a precedent of the value which s has read, unless another clock could have changed the reading.
+func (s *scalar) rememberDay(n *node, text []byte) (isNew bool) {
+	m := &n.memo
+	pattern, clock, zone := splitClock(text)
+	base := n.ints[len(n.ints)-1] - clock
 	// Numbers since 1970 seldom repeat.
-	if !ok || s.numeric || kind == Number {
-		return p, false
+	if pattern.lengths == 0 || s.numeric || m.count == mostDayPrecedents {
+		return false
 	}
-	p.base = n.ints[len(n.ints)-1] - clock
-	if bytes.IndexByte(text, ':') < 0 {
-		return p, true
+	if bytes.IndexByte(text, ':') >= 0 && !s.followsClock(n, base, zone) {
+		return false
 	}
-	// A zone's offset may change within a day.
+	if 4*m.count >= len(m.days) {
+		m.days = m.days.grown()
+	}
+	slot := m.days.slot(pattern)
+	isNew = slot.lengths == 0
+	*slot = dayPrecedent{pattern, base}
+	return isNew
+}
+
+// followsClock reports whether each time of a day is its start plus its clock. zone is the text after the clock.
+func (s *scalar) followsClock(n *node, start int64, zone []byte) bool {
+	// A named zone's offset may change within a day.
 	hasFixedOffset := s.zone == time.UTC
 	if len(zone) > 0 {
 		_, hasFixedOffset = parseOffset(zone)
 	}
 	isTime := n.typ.Kind == schema.Timestamp || n.typ.Kind == schema.TimestampNTZ
-	isWholeDayInRange := inRange(p.base) && inRange(p.base+microsPerDay-1)
-	return p, isTime && s.patterns == nil && hasFixedOffset && isWholeDayInRange && p.base%(60*microsPerSecond) == 0
+	isWholeDayInRange := inRange(start) && inRange(start+microsPerDay-1)
+	return isTime && s.patterns == nil && hasFixedOffset && isWholeDayInRange && start%(60*microsPerSecond) == 0
 }
 
 // recallDay is recall for the other columns.
-func (n *node) recallDay(kind Kind, text []byte) bool {
-	var pattern valuePattern
-	clock, _, ok := splitClock(&pattern, kind, text)
-	p := n.memo.find(&pattern)
-	if !ok || p == nil {
+func (n *node) recallDay(text []byte) bool {
+	pattern, clock, _ := splitClock(text)
+	p := n.memo.days.slot(pattern)
+	if p.lengths == 0 {
 		return false
 	}
 	n.ints = append(n.ints, p.base+clock)

@@ -12,6 +12,13 @@ var powersOfTen = [...]float64{
 	1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 }
 
+var inversePowersOfTen = func() (inverses [len(powersOfTen)]float64) {
+	for i, power := range powersOfTen {
+		inverses[i] = 1 / power
+	}
+	return inverses
+}()
+
 // nearestDouble returns that of digits/10^scale, and whether it prints as that number again.
 // It is not sure where the number is out of its range, or too near a tie.
 func nearestDouble(digits uint64, scale int) (f float64, printsAlike, sure bool) {
@@ -24,25 +31,30 @@ func nearestDouble(digits uint64, scale int) (f float64, printsAlike, sure bool)
 	}
 	power := powersOfTen[scale]
 	rounded := float64(int64(digits))
-	guess := rounded / power
 	if digits < shortLimit { // Both operands are exact, so the one rounding is the right one.
-		return guess, true, true
+		return rounded / power, true, true
 	}
 
-	// The distances below are in units of the last digit. FMA gives a division's remainder exactly.
+	// The distances below are in units of the last digit. FMA keeps the remainder of the guess from being rounded away.
+	guess := rounded * inversePowersOfTen[scale]
 	excess := math.FMA(-guess, power, rounded) + float64(int64(digits)-int64(rounded))
-	f = guess + excess/power
+	f = guess + excess*inversePowersOfTen[scale]
 	excess -= (f - guess) * power
 	// All numbers within reach of f round to it. Below a power of two the reach is shorter.
 	bits := math.Float64bits(f)
 	reach := (math.Float64frombits(bits+1) - f) * power / 2
 	isPowerOfTwo := bits<<12 == 0
 
-	// A double prints as the closest of the shortest numerals within its reach.
-	last := float64(int64(digits % 10))
-	toShorter := min(math.Abs(last-excess), math.Abs(10-last+excess))
+	// A double prints as the closest of the shortest numerals within its reach. A shorter one would end in 0 here.
+	last := int64(digits % 10)
+	toShorter := 5 - math.Abs(float64(last)-excess-5)
 	distance := math.Abs(excess)
 	const margin = 1e-6
-	isNearTie := reach-distance < margin || math.Abs(toShorter-reach) < margin || math.Abs(distance-0.5) < margin
-	return f, toShorter > reach && distance < 0.5, !isNearTie && !isPowerOfTwo && last != 0
+	if isPowerOfTwo || last == 0 || reach-distance < margin {
+		return 0, false, false
+	}
+	if toShorter > reach+margin && distance < 0.5-margin {
+		return f, true, true
+	}
+	return f, false, toShorter < reach-margin || distance > 0.5+margin
 }

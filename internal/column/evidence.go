@@ -72,7 +72,9 @@ func (b *Builder) readNumeral(n *node) schema.Numerals {
 	if n.open && s.given&schema.Marks == 0 && s.number.digits <= maxDigits {
 		s.sample = fractionForm{decimals: uint8(min(decimals, math.MaxUint8)), negative: s.number.negative}
 		s.sample.comma = s.doubt == schema.DoubtComma || s.shown&schema.DecimalComma != 0
-		b.sample(n, s.number.mantissa, s.sample)
+		if s.number.mantissa < shortLimit {
+			b.sample(n, s.number.mantissa, s.sample)
+		}
 	}
 	return schema.WithDecimals(decimals) | more
 }
@@ -85,9 +87,6 @@ type fractionForm struct {
 
 // sample offers a number to n's sample of fractions.
 func (b *Builder) sample(n *node, digits uint64, form fractionForm) {
-	if form.decimals == 0 || digits >= shortLimit {
-		return
-	}
 	f := schema.NewFraction(digits, int(form.decimals), form.negative, form.comma)
 	if n.shape.Fractions.Excludes(f) {
 		return

@@ -29,9 +29,13 @@ func (b *Builder) Grid(g *Grid) (rows int, err error) {
 	first := b.batch.Rows
 	rows = len(g.Cells) / g.Stride
 	for i, n := range b.header {
-		if n.isSurelyText() && n.maxLength == 0 {
+		switch {
+		case rows == 0:
+		case n.isSurelyText() && n.maxLength == 0:
 			n.appendCells(g, i, int32(first), rows)
-		} else {
+		case n.memo.numbers != nil && n.memo.kind == Text:
+			rows = b.takeNumerals(n, g, i, int32(first), rows)
+		default:
 			rows = b.takeCells(n, g, i, int32(first), rows)
 		}
 		if b.err != nil {
@@ -65,20 +69,58 @@ func (b *Builder) takesGrids() bool {
 
 // takeCells converts one column of a grid's first rows, and returns how many it got through.
 func (b *Builder) takeCells(n *node, g *Grid, column int, first int32, rows int) int {
-	isNumber := n.typ.Kind.IsNumber()
 	for row := range rows {
-		cell := g.Cells[row*g.Stride+column]
-		if cell.Len() == 0 {
-			continue
-		}
-		text := g.Bytes(cell)
-		isRecalled := isNumber && b.recallNumber(n, Text, text) || n.temporal && n.recallDay(Text, text)
-		if !isRecalled && (!b.take(n, Text, text) || b.err != nil) {
+		if !b.takeCell(n, g.Bytes(g.Cells[row*g.Stride+column]), first+int32(row)) {
 			return row
 		}
-		n.owners = append(n.owners, first+int32(row))
 	}
 	return rows
+}
+
+func (b *Builder) takeCell(n *node, text []byte, row int32) bool {
+	if len(text) == 0 {
+		return true
+	}
+	isRecalled := len(n.memo.days) > 0 && n.memo.kind == Text && n.recallDay(text)
+	if !isRecalled && (!b.take(n, Text, text) || b.err != nil) {
+		return false
+	}
+	n.owners = append(n.owners, row)
+	return true
+}
+
+// takeNumerals is takeCells for a column that has precedents of numbers.
+func (b *Builder) takeNumerals(n *node, g *Grid, column int, first int32, rows int) int {
+	b.matches = slices.Grow(b.matches[:0], rows)[:rows]
+	n.memo.numbers.matchAll(g.Data, g.Cells[column:], g.Stride, b.matches)
+	for row := 0; row < rows; row++ {
+		taken := b.appendMatches(n, b.matches[row:])
+		n.owners = appendRun(n.owners, first+int32(row), taken)
+		row += taken
+		if row < rows && !b.takeCell(n, g.Bytes(g.Cells[row*g.Stride+column]), first+int32(row)) {
+			return row
+		}
+	}
+	return rows
+}
+
+// counting has each number at its own place.
+var counting = func() (numbers [2 * batchRows]int32) {
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	return numbers
+}()
+
+// appendRun appends so many numbers that follow each other.
+func appendRun(numbers []int32, first int32, count int) []int32 {
+	if int(first)+count <= len(counting) {
+		return append(numbers, counting[first:int(first)+count]...)
+	}
+	for i := range int32(count) {
+		numbers = append(numbers, first+i)
+	}
+	return numbers
 }
 
 // appendCells copies one column of a grid's first rows into a column of strings.

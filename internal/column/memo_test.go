@@ -121,3 +121,36 @@ func TestNearestDoubleAgreesWithStrconv(t *testing.T) {
 		t.Fatalf("it was sure of %d, and %d print alike", sureOf, alike)
 	}
 }
+
+func TestMatchesAgreeWithThePortableWay(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	found := 0
+	for range 300 {
+		var m numberMemo
+		var text []byte
+		var cells []Span
+		for range 200 {
+			numeral := fillTemplate(random, pick(random, numberTemplates)+strings.Repeat(" ", random.IntN(2)*random.IntN(20)))
+			cells = append(cells, SpanOf(len(text), len(text)+len(numeral)), Span{From: decoded, To: 1})
+			text = append(text, numeral...)
+			if len(numeral) < patternSize && len(m.precedents) < mostNumberPrecedents {
+				var s splitText
+				s.split(numeral)
+				m.add(&s, numberPrecedent{least: s.digits / 2, span: s.digits})
+			}
+		}
+		stride := 1 + random.IntN(2)
+		got, want := make([]match, len(cells)/stride), make([]match, len(cells)/stride)
+		m.matchAll(text, cells, stride, got)
+		m.matchBytes(text, cells, stride, want)
+		for i := range want {
+			if got[i].precedent != want[i].precedent || want[i].precedent != 0 && got[i] != want[i] {
+				t.Fatalf("cell %v of %q gave %v, not %v", cells[i*stride], text, got[i], want[i])
+			}
+			found += int(min(want[i].precedent, 1))
+		}
+	}
+	if found < 20_000 {
+		t.Fatalf("only %d had precedents", found)
+	}
+}

@@ -138,6 +138,10 @@ func (b *Builder) nested(n *node, owner int32, v []Value) {
 
 // simple places a value that has none inside it.
 func (b *Builder) simple(n *node, owner int32, kind Kind, text []byte) {
+	if n.isSurelyText() && n.appendText(text) {
+		n.owners = append(n.owners, owner)
+		return
+	}
 	// It will be a string, whatever else comes. Only in a topic may the text be an outlier's.
 	if n.typ.Kind == schema.None && n.open && n.shape.Seen&schema.IsText != 0 && b.message == nil {
 		b.outgrow(n)
@@ -158,10 +162,10 @@ func (b *Builder) simple(n *node, owner int32, kind Kind, text []byte) {
 func (b *Builder) take(n *node, kind Kind, text []byte) bool {
 	isFilesOwn := b.scalar.Spelling == b.Spelling
 	switch {
+	case isFilesOwn && b.recall(n, kind, text):
+		return true
 	case n.isSurelyText():
 		return n.appendText(text)
-	case isFilesOwn && len(n.memo.precedents) > 0 && b.recall(n, kind, text):
-		return true
 	}
 	spelling := b.useFormat(n)
 	b.read(n, kind, text)

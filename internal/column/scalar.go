@@ -24,6 +24,7 @@ type scalar struct {
 
 	civil           civil
 	buffer, numeral []byte
+	spare           [patternSize]byte
 }
 
 type finding struct {

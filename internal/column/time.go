@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math/bits"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/schema"
@@ -83,24 +84,35 @@ func (m *moment) place(zone *time.Location) {
 
 // addClock adds "THH:MM[:SS[.ffffff]]" to m.wall and returns what follows it.
 func (m *moment) addClock(s []byte) (rest []byte, ok bool) {
-	if len(s) < 6 || s[0] != 'T' && s[0] != ' ' || s[3] != ':' {
+	// Against this word, a clock leaves its digits' values and zeros between them.
+	const midnight, colons = 0x30303a30303a3030, 0x0000ff0000ff0000
+	if len(s) < len("T03:04") || s[0] != 'T' && s[0] != ' ' {
 		return nil, false
 	}
-	hour, minute, second := twoDigits(s, 1), twoDigits(s, 4), 0
-	if s = s[6:]; len(s) >= 3 && s[0] == ':' {
-		second = twoDigits(s, 1)
-		if s = s[3:]; len(s) > 1 && s[0] == '.' && s[1]-'0' <= 9 {
-			unit := int64(microsPerSecond)
-			for s = s[1:]; len(s) > 0 && s[0]-'0' <= 9; s = s[1:] {
-				if unit /= 10; unit == 0 && s[0] != '0' {
-					return nil, false
-				}
-				m.wall += int64(s[0]-'0') * unit
-			}
-		}
+	hasSeconds := len(s) >= len("T03:04:05") && s[6] == ':'
+	word := wordOf(s[1:]) ^ midnight
+	if hasSeconds {
+		rest = s[len("T03:04:05"):]
+	} else {
+		word &= 1<<(8*len("03:04")) - 1
+		rest = s[len("T03:04"):]
 	}
+	pairs := 10*word + word>>8
+	hour, minute, second := pairs&0xff, pairs>>24&0xff, pairs>>48&0xff
 	m.wall += int64(hour*3600+minute*60+second) * microsPerSecond
-	return s, hour|minute|second >= 0 && hour < 24 && minute < 60 && second < 60
+	ok = overNine(word)|word&colons == 0 && hour < 24 && minute < 60 && second < 60
+	if !hasSeconds || len(rest) < 2 || rest[0] != '.' || rest[1]-'0' > 9 {
+		return rest, ok
+	}
+
+	word = wordOf(rest[1:]) ^ zeros
+	count := bits.TrailingZeros64(overNine(word)) / 8
+	fraction := numberOf(word & (1<<(8*count) - 1))
+	m.wall += int64(fraction / 100)
+	for rest = rest[1+count:]; len(rest) > 0 && rest[0]-'0' <= 9; rest = rest[1:] {
+		ok = ok && rest[0] == '0'
+	}
+	return rest, ok && fraction%100 == 0
 }
 
 // parseOffset reads Z, UTC, +HH, +HHMM or +HH:MM, in microseconds.

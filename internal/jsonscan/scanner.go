@@ -3,10 +3,10 @@
 package jsonscan
 
 import (
-	"bytes"
 	"encoding/binary"
+	"encoding/hex"
+	"errors"
 	"math/bits"
-	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -33,6 +33,7 @@ type Scanner struct {
 
 	// opaque says that the last string has half a surrogate pair.
 	opaque bool
+	stops  stops
 }
 
 // Scan lists the value that starts at text[i], in the place of the Record's last.
@@ -41,6 +42,7 @@ type Scanner struct {
 func (s *Scanner) Scan(text []byte, i int) int {
 	s.Record.Reset(text)
 	s.opaque = false
+	s.stops.forget()
 	return s.value(text, i, column.Span{}, 0)
 }
 
@@ -115,17 +117,20 @@ func (s *Scanner) container(text []byte, start int, key column.Span, depth int) 
 			if i >= len(text) || text[i] != '"' {
 				return s.fail(text, i)
 			}
-			name, i = s.str(text, i)
-			if i < 0 {
+			// Most keys and strings are short and plain, and take no call.
+			if end := s.stops.near(i + 1); end < len(text)-1 && text[end] == '"' && text[end+1] == ':' {
+				name, i = column.SpanOf(i+1, end), end+2
+			} else if name, i = s.key(text, i); i < 0 {
 				return i
 			}
 			i = SkipSpace(text, i)
-			if i >= len(text) || text[i] != ':' || s.opaque {
-				return s.fail(text, i)
-			}
-			i = SkipSpace(text, i+1)
 		}
-		i = s.value(text, i, name, depth)
+		if end := s.stops.near(i + 1); end < len(text) && text[i] == '"' && text[end] == '"' {
+			s.Record.Add(column.String, name, column.SpanOf(i+1, end))
+			i = end + 1
+		} else {
+			i = s.value(text, i, name, depth)
+		}
 		if i < 0 {
 			return i
 		}
@@ -148,6 +153,19 @@ func (s *Scanner) container(text []byte, start int, key column.Span, depth int) 
 	v.Text = column.SpanOf(start, i+1)
 	v.Nested = uint32(len(s.Record.Values) - self - 1)
 	return i + 1
+}
+
+// key also takes the colon.
+func (s *Scanner) key(text []byte, i int) (column.Span, int) {
+	name, i := s.str(text, i)
+	if i < 0 {
+		return name, i
+	}
+	i = SkipSpace(text, i)
+	if i >= len(text) || text[i] != ':' || s.opaque {
+		return name, s.fail(text, i)
+	}
+	return name, i + 1
 }
 
 func (s *Scanner) word(text []byte, i int, word string) int {
@@ -193,6 +211,9 @@ func (s *Scanner) number(text []byte, i int) int {
 
 func (s *Scanner) digits(text []byte, start int) int {
 	i := start
+	for count := 8; count == 8 && i+8 <= len(text); i += count {
+		count = bits.TrailingZeros64(swar.NoDigit(binary.LittleEndian.Uint64(text[i:]))) / 8
+	}
 	for i < len(text) && text[i]-'0' <= 9 {
 		i++
 	}
@@ -202,28 +223,14 @@ func (s *Scanner) digits(text []byte, start int) int {
 	return i
 }
 
-// plainEnd returns the position of the next quote, backslash or control character.
-func plainEnd(text []byte, i int) int {
-	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:])
-		if found := swar.Equal(word, '"') | swar.Equal(word, '\\') | swar.Below(word, ' '); found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-	}
-	for i < len(text) && text[i] != '"' && text[i] != '\\' && text[i] >= ' ' {
-		i++
-	}
-	return i
-}
-
 func (s *Scanner) str(text []byte, i int) (column.Span, int) {
-	end := plainEnd(text, i+1)
+	end := s.stops.next(text, i+1)
 	if end < len(text) && text[end] == '"' {
 		return column.SpanOf(i+1, end), end + 1
 	}
 	r := s.Record
 	from := len(r.Decoded)
-	for i++; end < len(text) && text[end] >= ' '; end = plainEnd(text, i) {
+	for i++; end < len(text) && text[end] >= ' '; end = s.stops.next(text, i) {
 		r.Decoded = append(r.Decoded, text[i:end]...)
 		if text[end] == '"' {
 			return r.DecodedSince(from), end + 1
@@ -236,13 +243,16 @@ func (s *Scanner) str(text []byte, i int) (column.Span, int) {
 	return column.Span{}, s.fail(text, end)
 }
 
+// unescaped has what each character stands for after a backslash, or 0.
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 func (s *Scanner) escape(text []byte, i int) int {
 	r := s.Record
 	if i+1 >= len(text) {
 		return Short
 	}
-	if k := bytes.IndexByte([]byte(`"\/bfnrt`), text[i+1]); k >= 0 {
-		r.Decoded = append(r.Decoded, "\"\\/\b\f\n\r\t"[k])
+	if c := unescaped[text[i+1]]; c != 0 {
+		r.Decoded = append(r.Decoded, c)
 		return i + 2
 	}
 	c, i := s.codeUnit(text, i)
@@ -265,13 +275,14 @@ func (s *Scanner) codeUnit(text []byte, i int) (rune, int) {
 	if i < 0 {
 		return 0, i
 	}
-	hex := text[i:min(i+4, len(text))]
-	c, err := strconv.ParseUint("0"+string(hex), 16, 16)
-	switch {
-	case err != nil:
+	digits := text[i:min(i+4, len(text))]
+	var unit [2]byte
+	// A last digit alone is checked too, since the text may be cut short there.
+	switch _, err := hex.Decode(unit[:], digits); {
+	case err != nil && !errors.Is(err, hex.ErrLength):
 		return 0, s.fail(text, i)
-	case len(hex) < 4:
+	case len(digits) < 4:
 		return 0, Short
 	}
-	return rune(c), i + 4
+	return rune(binary.BigEndian.Uint16(unit[:])), i + 4
 }

@@ -15,3 +15,9 @@ func Below(word uint64, c byte) uint64 { return (word - LowBits*uint64(c)) &^ wo
 
 // Equal finds a byte equal to c.
 func Equal(word uint64, c byte) uint64 { return Below(word^LowBits*uint64(c), 1) }
+
+// NoDigit finds a byte that is no decimal digit.
+func NoDigit(word uint64) uint64 {
+	word ^= LowBits * '0'
+	return (word + LowBits*(0x80-10) | word) & HighBits
+}

@@ -1,7 +1,15 @@
 package csvformat
 
-// classify returns a bit for each byte that is sep, and one for each that is quote, LF or CR.
-// It needs only SSE2, which every such processor has.
-//
+import "golang.org/x/sys/cpu"
+
+// classify fills in the masks of the first blocks of a text, which must have that many.
+func classify(text []byte, s *sought, all []masks) {
+	if cpu.X86.HasAVX2 {
+		classifyAVX2(text[:len(all)*blockSize], s, all)
+	} else {
+		classifyWords(text, s, all)
+	}
+}
+
 //go:noescape
-func classify(block *[blockSize]byte, sep, quote byte) (seps, stops uint64)
+func classifyAVX2(text []byte, s *sought, all []masks)

@@ -1,45 +1,40 @@
 #include "textflag.h"
 
-// SPREAD fills X with the low byte of AX.
-#define SPREAD(X) \
-	IMULL  $0x01010101, AX \
-	MOVL   AX, X           \
-	PSHUFL $0, X, X
+// FIND stores the nth mask, for the byte that fills Y. Y0 and Y1 hold the block.
+#define FIND(n, Y) \
+	VPCMPEQB  Y, Y0, Y2       \
+	VPCMPEQB  Y, Y1, Y3       \
+	VPMOVMSKB Y2, AX          \
+	VPMOVMSKB Y3, BX          \
+	MOVL      AX, (8*n)(DI)   \
+	MOVL      BX, (8*n+4)(DI)
 
-// SIXTEEN shifts the bits for 16 bytes into BX and CX.
-#define SIXTEEN(offset) \
-	MOVOU    offset(SI), X4 \
-	MOVO     X4, X5         \
-	MOVO     X4, X6         \
-	MOVO     X4, X7         \
-	PCMPEQB  X0, X4         \
-	PCMPEQB  X1, X5         \
-	PCMPEQB  X2, X6         \
-	PCMPEQB  X3, X7         \
-	POR      X6, X5         \
-	POR      X7, X5         \
-	PMOVMSKB X4, AX         \
-	PMOVMSKB X5, DX         \
-	SHLQ     $16, BX        \
-	SHLQ     $16, CX        \
-	ORQ      AX, BX         \
-	ORQ      DX, CX
+// func classifyAVX2(text []byte, s *sought, all []masks)
+TEXT ·classifyAVX2(SB), NOSPLIT, $0-56
+	MOVQ         text_base+0(FP), SI
+	MOVQ         s+24(FP), AX
+	MOVQ         all_base+32(FP), DI
+	MOVQ         all_len+40(FP), CX
+	VPBROADCASTB 0(AX), Y4
+	VPBROADCASTB 1(AX), Y5
+	VPBROADCASTB 2(AX), Y6
+	VPBROADCASTB 3(AX), Y7
+	VPBROADCASTB 4(AX), Y8
+	JMP          next
 
-// func classify(block *[64]byte, sep, quote byte) (seps, stops uint64)
-TEXT ·classify(SB), NOSPLIT, $0-32
-	MOVQ    block+0(FP), SI
-	MOVBLZX sep+8(FP), AX
-	SPREAD(X0)
-	MOVBLZX quote+9(FP), AX
-	SPREAD(X1)
-	MOVL    $10, AX
-	SPREAD(X2)
-	MOVL    $13, AX
-	SPREAD(X3)
-	SIXTEEN(48)
-	SIXTEEN(32)
-	SIXTEEN(16)
-	SIXTEEN(0)
-	MOVQ    BX, seps+16(FP)
-	MOVQ    CX, stops+24(FP)
+block:
+	VMOVDQU (SI), Y0
+	VMOVDQU 32(SI), Y1
+	FIND(0, Y4)
+	FIND(1, Y5)
+	FIND(2, Y6)
+	FIND(3, Y7)
+	FIND(4, Y8)
+	ADDQ    $64, SI
+	ADDQ    $40, DI
+
+next:
+	DECQ CX
+	JGE  block
+	VZEROUPPER
 	RET

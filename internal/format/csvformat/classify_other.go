@@ -2,6 +2,4 @@
 
 package csvformat
 
-func classify(block *[blockSize]byte, sep, quote byte) (seps, stops uint64) {
-	return classifyBytes(block, sep, quote)
-}
+func classify(text []byte, s *sought, all []masks) { classifyWords(text, s, all) }

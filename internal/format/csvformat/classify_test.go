@@ -2,6 +2,7 @@ package csvformat
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -10,20 +11,28 @@ func TestClassify(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func() byte { return alphabet[random.IntN(len(alphabet))] }
 	for range 5000 {
-		var block [blockSize]byte
-		var seps, stops uint64
-		sep, quote := pick(), pick()
-		for i := range block {
-			if block[i] = pick(); block[i] == sep {
-				seps |= 1 << i
-			}
-			if block[i] == quote || block[i] == '\n' || block[i] == '\r' {
-				stops |= 1 << i
-			}
+		text := make([]byte, blockSize*random.IntN(4))
+		for i := range text {
+			text[i] = pick()
 		}
-		for name, way := range map[string]func(*[blockSize]byte, byte, byte) (uint64, uint64){"this machine's": classify, "portable": classifyBytes} {
-			if gotSeps, gotStops := way(&block, sep, quote); gotSeps != seps || gotStops != stops {
-				t.Fatalf("%s: %q with %q and %q gave %x and %x", name, block, sep, quote, gotSeps, gotStops)
+		s := seek(pick(), pick(), pick())
+		var want []masks
+		for block := range slices.Chunk(text, blockSize) {
+			where := func(c byte) (mask uint64) {
+				for i := range block {
+					if block[i] == c {
+						mask |= 1 << i
+					}
+				}
+				return mask
+			}
+			want = append(want, masks{where(s.sep), where(s.quote), where(s.other), where('\n'), where('\r')})
+		}
+		for name, way := range map[string]func([]byte, *sought, []masks){"this machine's": classify, "portable": classifyWords} {
+			got := slices.Repeat([]masks{{seps: 1}}, len(want))
+			way(text, &s, got)
+			if !slices.Equal(got, want) {
+				t.Fatalf("%s: %q with %q gave %x", name, text, s, got)
 			}
 		}
 	}

@@ -15,6 +15,18 @@ import (
 // A range objects whenever the whole file would, and perhaps more often. The file is then read again in
 // one piece, so the verdict does not depend on how it was split.
 
+// checkQuotes refuses the scanned row, which has this text, if its quotes speak against the dialect.
+func (c *fileReader) checkQuotes(text []byte) (err error) {
+	switch {
+	case len(c.scanner.quotedFields) > 0:
+		err = c.checkQuoted(text)
+		c.hasQuotes = true
+	case !c.hasQuotes && bytes.IndexByte(text, c.scanner.otherQuote()) >= 0:
+		err = c.checkOtherQuotes(text)
+	}
+	return err
+}
+
 // checkQuoted refuses a record whose quotes hold whole rows: most likely a stray quote has met another.
 func (c *fileReader) checkQuoted(text []byte) error {
 	// Lines of words alone may have the width of a row by chance.

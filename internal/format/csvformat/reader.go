@@ -25,6 +25,7 @@ type fileReader struct {
 	window     window.Window
 	// record is the one being read. Looking at any other uses spare.
 	record, spare column.Record
+	grids         grids
 
 	file
 }
@@ -88,14 +89,24 @@ func (c *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (e
 	if c.settings.rules.TotalRow == tabular.Yes && !in.IsRange() {
 		c.sums = &tabular.Sums{}
 	}
-	for err == nil && !w.Done() && in.Reaches(w.At()) {
-		err = c.row(b)
-	}
+	err = c.readRows(b)
 	extent.Next = w.At()
 	if err == nil {
 		err = c.checkFit()
 	}
 	return extent, w.Locate(err)
+}
+
+// readRows reads on to the input's end.
+func (c *fileReader) readRows(b reader.Builder) (err error) {
+	many, takesGrids := b.(gridBuilder)
+	for err == nil && !c.window.Done() && c.input.Reaches(c.window.At()) {
+		err = c.row(b)
+		if err == nil && takesGrids {
+			err = c.readGrids(many)
+		}
+	}
+	return err
 }
 
 // start reads the file's header, and moves to the input's first row.
@@ -213,15 +224,8 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 	return err
 }
 
-func (c *fileReader) addRow(b reader.Builder, text []byte) (err error) {
-	switch {
-	case len(c.scanner.quotedFields) > 0:
-		err = c.checkQuoted(text)
-		c.hasQuotes = true
-	case !c.hasQuotes && bytes.IndexByte(text, c.scanner.otherQuote()) >= 0:
-		err = c.checkOtherQuotes(text)
-	}
-	if err != nil {
+func (c *fileReader) addRow(b reader.Builder, text []byte) error {
+	if err := c.checkQuotes(text); err != nil {
 		return err
 	}
 	if c.sums != nil {

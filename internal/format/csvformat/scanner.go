@@ -50,7 +50,7 @@ func (s *scanner) scan(text []byte, i int, eof bool) (end, next int) {
 	if s.runs {
 		i = skipSpaces(text, i)
 	}
-	for simple := len(s.sep) == 1 && !s.trimLeft && !s.trimRight && !s.runs; ; {
+	for simple := s.isSimple(); ; {
 		if simple {
 			i = s.simpleFields(text, i)
 			if len(r.Values) > s.maxFields {
@@ -107,13 +107,22 @@ func (s *scanner) scan(text []byte, i int, eof bool) (end, next int) {
 	}
 }
 
+// isSimple reports whether one byte parts the fields, and all else belongs to them.
+func (s *scanner) isSimple() bool {
+	return len(s.sep) == 1 && !s.trimLeft && !s.trimRight && !s.runs && s.widths == nil
+}
+
 // simpleFields lists the fields from text[i] on that have no quote and end in the separator, and returns
 // where the first other one starts. It finds the ends in 64 bytes at once, and so seldom mispredicts a branch.
 func (s *scanner) simpleFields(text []byte, start int) int {
 	r := s.record
+	wanted := seek(s.sep[0], s.quote, 0)
+	var block [1]masks
 	for at := start; at+blockSize < len(text) && len(r.Values) <= s.maxFields; at += blockSize {
-		ends, stops := classify((*[blockSize]byte)(text[at:]), s.sep[0], s.quote)
-		for ends &= (stops - 1) &^ stops; ends != 0; ends &= ends - 1 {
+		classify(text[at:], &wanted, block[:])
+		m := &block[0]
+		stops := m.quotes | m.lineFeeds | m.returns
+		for ends := m.seps & (stops - 1) &^ stops; ends != 0; ends &= ends - 1 {
 			end := at + bits.TrailingZeros64(ends)
 			kind := column.Text
 			if end == start {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"unicode/utf8"
 
+	fastutf8 "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
@@ -156,7 +157,7 @@ func (w *Window) validate(pos int) error {
 			return w.Errorf(pos+i, "%w", unpack.ErrEncoding)
 		}
 	}
-	if utf8.Valid(w.Text[pos:]) {
+	if fastutf8.Valid(w.Text[pos:]) {
 		return nil
 	}
 	for {
