@@ -128,6 +128,10 @@ var layoutCases = []layoutCase{
 		want: "year¦sex¦n/2025¦Men¦10/2025¦Women¦20/2025¦Total¦30/2026¦Men¦11",
 	},
 	{name: "the third row or a total", text: "k,n\na,1\nb,2\nTotal,3\n", doubt: "totalRow", want: "k¦n/a¦1/b¦2", margins: "Total,3"},
+	{
+		name: "a total counts a malformed record", text: "k,n\na,10\n\"b\" c,20\nd,5\nTotal,35\n",
+		want: "k¦n/a¦10/d¦5", malformed: "line 3: text follows", margins: "Total,35",
+	},
 	{name: "a lone row called Total", text: "firm,n\nTotal,1,\n", want: "firm¦n/Total¦1"},
 
 	{name: "a word for no value comes first", text: "name,score\nAnn,Pending\nBob,71\nCy,80\nDi,65\n", want: "name¦score/Ann¦Pending/Bob¦71/Cy¦80/Di¦65"},
@@ -145,6 +149,7 @@ var layoutCases = []layoutCase{
 	{name: "an empty line above a common value", text: "Stage\n\nOpen\nShut\nOpen\n", want: "Stage/Open/Shut/Open"},
 	{name: "an empty line below what may be a title", text: "Orders\n\nCustomer\nAnn\n", doubt: "skipRows[a.csv]=2", want: "Orders/Customer/Ann"},
 	{name: "a comment above one column", text: "# made by hand\nfruit\nfig\n", doubt: "skipRows[a.csv]=1", want: "# made by hand/fruit/fig"},
+	{name: "apostrophes that no writer would put", text: "quote\n'Hello there'\nplain\n'Bye'\n", want: "quote/'Hello there'/plain/'Bye'"},
 	{name: "one column or two", text: "Customer city\nann Ulm\nbob \"New York\"\n", doubt: "sep[a.csv]=spaces", want: `Customer city/ann Ulm/bob "New York"`},
 	{name: "a title with as many words as there are columns", file: "a.txt", text: "Export of today\nid n m\n1 2 3\n", want: "id¦n¦m/1¦2¦3", margins: "Export of today"},
 	{name: "a comma in a number is no separator", text: "id n tag\n1 12,50 a\n2 13,75 b\n3 9,10 c\n", want: "id¦n¦tag/1¦12,50¦a/2¦13,75¦b/3¦9,10¦c"},

@@ -72,7 +72,7 @@ func (c *fileReader) checkOtherQuotes(row []byte) error {
 }
 
 // isTornByLineEnd reports whether the other quote, if it were heeded, would make one record of a row and the
-// lines below it, which as they stand differ in their numbers of fields.
+// lines below it, which as they stand are not all like rows.
 func (c *fileReader) isTornByLineEnd(row []byte) bool {
 	ahead := c.ahead()
 	quote := c.scanner.otherQuote()
@@ -88,7 +88,10 @@ func (c *fileReader) isTornByLineEnd(row []byte) bool {
 		return false
 	}
 	parts := c.cut(sample{text: ahead.text[:joined.places[0].next], whole: true}, own, tabular.SampleLines).Lines
-	return slices.ContainsFunc(parts, func(l tabular.Line) bool { return len(l.Cells) != len(joined.Lines[0].Cells) })
+	isIrregular := func(l tabular.Line) bool {
+		return len(l.Cells) != len(joined.Lines[0].Cells) || !c.layout.reading.Admits(&l)
+	}
+	return slices.ContainsFunc(parts, isIrregular)
 }
 
 // ahead returns the text at the window's position. The window always holds this much, wherever it starts.

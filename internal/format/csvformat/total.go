@@ -118,8 +118,14 @@ func (c *fileReader) addUp() error {
 	scanner := c.scanner
 	scanner.record = &c.spare
 	scanner.quotedFields = nil
+	unquoted := scanner
+	unquoted.quoting = quoting{}
 	for err == nil && rows.At() < c.window.At() && !rows.Done() {
 		end, next := scanner.scan(rows.Text, rows.Pos, rows.EOF)
+		if end == broken {
+			// A total counts the malformed records too.
+			end, next = unquoted.scan(rows.Text, rows.Pos, rows.EOF)
+		}
 		_, whole, isWhole := rows.LineEnd(rows.Rest())
 		switch {
 		case isWhole && (c.isComment(rows.Rest()) || end < 0 && (end != short || rows.EOF)):

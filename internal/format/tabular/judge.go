@@ -133,6 +133,7 @@ func (j *Judge) flawOf(r *Reading) doubt {
 	isOnlyCutShort := r.misfits == 1 && r.rows[len(r.rows)-1].Unclosed
 	isTopOpen := j.rules.Header == Unset && !j.rules.SkipRowsGiven
 	hasOneName := r.top().filled == 1 && r.unnamed > 0 && r.topRole != names
+	isCutInDoubt := r.top().Misquoted || r.mayBeInApostrophes() || r.Score.Chance >= likelyChance
 	switch {
 	case isRagged, j.rules.FitsFew(len(r.rows)-r.misfits, r.misfits) && !isOnlyCutShort:
 		return fitsFew
@@ -140,7 +141,7 @@ func (j *Judge) flawOf(r *Reading) doubt {
 		return lacksHeader
 	case r.Score.Title >= titleInDoubt, r.Score.SecondHeader > 0, isTopOpen && (hasOneName || r.mayBeNamedByTitle()):
 		return topUnclear
-	case isTopOpen && (r.top().Misquoted || r.mayBeInApostrophes() || r.Score.Chance >= likelyChance):
+	case isTopOpen && isCutInDoubt:
 		return tie
 	}
 	return noDoubt
@@ -166,8 +167,8 @@ func (j *Judge) Verdict() Verdict {
 	}
 	v.doubt = j.flawOf(j.best)
 	isRival := func(r *Reading) bool {
-		isClose := r.Score.Total() < j.best.Score.Total()+Margin || j.best.Score.OneColumn > 0 && r.showsColumns()
-		return r != j.best && !r.Split.OnlyAdvised && isClose && j.best.contradicts(r)
+		isClose := !r.Split.OnlyAdvised && r.Score.Total() < j.best.Score.Total()+Margin
+		return r != j.best && (isClose && j.best.contradicts(r) || j.best.isChallengedBy(r))
 	}
 	if v.doubt == noDoubt && slices.ContainsFunc(j.readings, isRival) {
 		v.doubt = tie

@@ -24,10 +24,11 @@ func (v Verdict) offers() (offers []*Reading) {
 	}
 	slices.SortStableFunc(readings, func(a, b *Reading) int { return cmp.Compare(v.rank(a), v.rank(b)) })
 	for _, r := range readings {
-		isNew := !slices.ContainsFunc(offers, func(offer *Reading) bool { return !offer.contradicts(r) && offer.misfits <= r.misfits })
+		covers := func(offer *Reading) bool { return !offer.contradicts(r) && offer.misfits <= r.misfits }
+		isNew := !slices.ContainsFunc(offers, covers)
 		isEmpty := r.Top > 0 && len(r.rows) == 0
 		// Nothing sets the name of one column off from a title, so that costs much.
-		isBelowTitle := r.Top == 1 && r.Shape.Width == 1 && best.Shape.Width == 1
+		isBelowTitle := r.Top == 1 && r.Shape.Width == 1 && len(offers) > 0 && offers[0].Shape.Width == 1
 		isNear := len(offers) > 0 && (isBelowTitle || r.Score.Total() < offers[0].Score.Total()+farBehind)
 		isLikely := len(offers) == 0 || len(offers) < maxOffers && !isEmpty && isNear
 		isCalledFor := !r.Split.OnlyAdvised || best.Score.Quotes > 0 || r.Score.Total() < best.Score.Total()+Margin
@@ -64,7 +65,7 @@ func (j *Judge) belowShortTitles() []*Reading {
 	for _, split := range j.splits {
 		for top := 1; top <= titleLines && top < len(split.Lines); top++ {
 			below := Reading{Split: split, Top: top}
-			if below.isRemark(&split.Lines[0]) {
+			if below.isRemark(&split.Lines[0]) && !split.Lines[0].HasValue() {
 				other.weighTop(split, top)
 			}
 		}

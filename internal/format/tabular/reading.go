@@ -116,6 +116,32 @@ func (r *Reading) findRows() {
 	}
 }
 
+// total returns the line of the footer that calls itself one, or nil.
+func (r *Reading) total() *Line {
+	lines := r.Split.Lines
+	for i := len(lines) - r.footerLines; i < len(lines); i++ {
+		if lines[i].totalLabel() >= 0 && lines[i].HasValue() {
+			return &lines[i]
+		}
+	}
+	return nil
+}
+
+// hasTotalInDoubt reports whether the rows' sums leave it open if the footer has their total.
+func (r *Reading) hasTotalInDoubt() bool {
+	total := r.total()
+	if total == nil {
+		return false
+	}
+	var sums Sums
+	for _, row := range r.rows {
+		for i, cell := range row.Cells {
+			sums.Add(i, cell)
+		}
+	}
+	return sums.all.areIn(total, r.Shape) == Unset
+}
+
 // untilReordered returns the first lines, up to one that has the header's names and so may order the columns anew.
 func (r *Reading) untilReordered(lines []Line) []Line {
 	for i := 1; i < min(len(lines), profileRows); i++ {

@@ -122,6 +122,9 @@ func (r *Rules) settingsOf(reading *Reading) (settings []Setting) {
 	if reading.Under > 0 {
 		add(Setting{options.SkipAfterHeader.Spec, strconv.Itoa(reading.Under)})
 	}
+	if r.TotalRow == Unset && reading.hasTotalInDoubt() {
+		add(Setting{options.TotalRow.Spec, "true"})
+	}
 	if reading.Shape.Short {
 		add(Setting{options.ShortRows.Spec, "true"})
 	}

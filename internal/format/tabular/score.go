@@ -67,7 +67,8 @@ const (
 	secondHeaderLeftOut = 15
 	secondHeaderAsRow   = 25
 
-	allInFooter = 25
+	allInFooter    = 25
+	unfittingTotal = 1
 )
 
 // score fills in the reading's Score.
@@ -90,6 +91,10 @@ func (r *Reading) score(rules *Rules) {
 	}
 	if r.footerLines > 1 {
 		r.Score.Footer = allInFooter * float64(r.footerLines) / float64(r.footerLines+len(r.rows))
+	}
+	// It may turn out to be a row.
+	if total := r.total(); total != nil && !r.Shape.fitsLine(total) {
+		r.Score.Footer += unfittingTotal
 	}
 	// A date with its time is one value, though it could be cut in two.
 	isOnlyTimes := r.Shape.Width == 1 && r.columns.of[0].kind == Time && r.columns.of[0].counts[Words] == 0
@@ -227,7 +232,8 @@ func (r *Reading) secondHeaderCost(rules *Rules) float64 {
 	case r.Under > 0:
 		return secondHeaderLeftOut
 	}
-	switch at, words := r.secondHeader(); {
+	at, words := r.secondHeader()
+	switch {
 	case at < 0:
 		return 0
 	case words == 1 && (r.rows[at].filled > 1 || r.Shape.Width == 1):

@@ -55,15 +55,35 @@ func (r *Reading) mayBeNamedByTitle() bool {
 // mayBeInApostrophes reports whether the one column has a value between apostrophes that a writer may have put there.
 // With more columns, the rows show whether they need them as quotes.
 func (r *Reading) mayBeInApostrophes() bool {
-	for i := 0; i < len(r.rows) && r.IsOneColumn(); i++ {
-		text := r.rows[i].first()
-		holdsSeparator := r.rows[i].Wrapped > 0 && strings.ContainsAny(text, " ,;|^~\t")
-		endsBelow := r.rows[i].Torn && text[0] == '\'' && i+1 < len(r.rows) && r.rows[i+1].Torn && strings.HasSuffix(r.rows[i+1].first(), "'")
-		if holdsSeparator || endsBelow {
-			return true
+	if !r.IsOneColumn() {
+		return false
+	}
+	needed, needless, bare := 0, 0, 0
+	for i := range r.rows {
+		row := &r.rows[i]
+		opensQuote := row.Torn && row.first()[0] == '\''
+		closesBelow := opensQuote && i+1 < len(r.rows) && r.rows[i+1].Torn && strings.HasSuffix(r.rows[i+1].first(), "'")
+		switch {
+		case closesBelow, row.Wrapped > 0 && strings.ContainsAny(row.first(), " ,;|^~\t"):
+			needed++
+		case row.Wrapped > 0:
+			needless++
+		default:
+			bare++
 		}
 	}
-	return false
+	// A writer quotes all values, or only those that need it.
+	return needed > 0 && (needless == 0 || bare == 0)
+}
+
+// isChallengedBy reports whether a reading of one column is in doubt beside another, whatever their scores.
+func (r *Reading) isChallengedBy(other *Reading) bool {
+	if r.Score.OneColumn == 0 {
+		return false
+	}
+	cutsValue := r.Shape.Width == 1 && slices.ContainsFunc(r.rows, func(l Line) bool { return l.reach > 1 })
+	keepsValuesWhole := other.Shape.Width == 1 && other.Above == r.Above && other.misfits == 0
+	return cutsValue && keepsValuesWhole || other.showsColumns()
 }
 
 // showsColumns reports whether all rows of a reading by spaces fit, with more to show for it than their numbers of words.
@@ -77,5 +97,5 @@ func (r *Reading) showsColumns() bool {
 	hasFieldMarks := func(l Line) bool { return l.Quoted || l.filled < len(l.Cells) }
 	isUnlikeProse := func(p profile) bool { return p.kind.isValue() && p.kind != Number }
 	hasValues := r.columns.countWithValues() > 1 || slices.ContainsFunc(r.columns.of, isUnlikeProse)
-	return hasValues || slices.ContainsFunc(r.Split.Lines, hasFieldMarks)
+	return hasValues || r.total() != nil || slices.ContainsFunc(r.Split.Lines, hasFieldMarks)
 }

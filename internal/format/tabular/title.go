@@ -77,12 +77,14 @@ func (r *Reading) titleLineCost(i int) float64 {
 	mayNameOneColumn := i == 0 && len(line.Cells) == 1 && headsNext && !isSentence(next) && !isHeaderSure
 	isLikeRows := r.topRole != names && r.columns.hasValues() && line.HasValue() && r.columns.admit(line)
 	mayBeUnfittingHeader := isAsFull || r.topRole != names && len(line.Cells) != len(header.Cells)
+	isProse := line.Clauses && !header.Clauses
+	isAboveNames := r.topRole == names && !isOneColumn && !line.HasValue() && isPhrase(line.Cells)
 	switch {
 	case isPlainComment:
 		return sentence
 	case isOneColumn && i == 0 && r.Split.isNamedAtOnce():
 		return rowOfTheSame
-	case line.Clauses && !header.Clauses && !line.HasValue() && isPhrase(line.Cells) && r.topRole == names && !isOneColumn, line.Clauses && r.Split.Spaced && !header.Clauses:
+	case isProse && (r.Split.Spaced || isAboveNames):
 		return sentence
 	case isAsWide && !gap, isOneColumn && !gap, isOneColumn && !isRemark:
 		return rowOfTheSame
@@ -116,7 +118,7 @@ func isSentence(l *Line) bool {
 
 func (r *Reading) setOffCost(rules *Rules) float64 {
 	first, header := &r.Split.Lines[0], r.top()
-	isPadded := len(first.Cells) > 1
+	isPadded := len(first.Cells) > 1 && (!r.Split.Spaced || first.filled == 1)
 	isHeaderTerse := len(header.Cells) > 2 && !header.hasSpace()
 	startsWithSentence := r.isRemark(first) && isSentence(first) && first.Cells[0] != "" && (isPadded || isHeaderTerse || first.isComment())
 	switch {
