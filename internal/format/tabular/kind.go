@@ -92,9 +92,9 @@ func standsForNoValue(cell string) bool {
 		}
 	}
 	switch string(lower[:len(cell)]) {
-	case "", "-", "--", "---", "–", "—", ".", "..", "...", "?", `\n`, "na", "n/a", "n.a.", "n/d", "n.d.", "k.a.", "nan", "null", "nil", "none",
-		"#n/a", "#div/0!", "#value!", "#ref!", "unknown", "missing", "tbd", "tba", "tbc", "pending", "absent", "withheld",
-		"no data", "not available", "not applicable", "not reported", "unavailable":
+	case "", "-", "--", "---", "–", "—", ".", "..", "...", "?", `\n`, "na", "n/a", "n.a.", "n/d", "n.d.", "k.a.",
+		"nan", "null", "nil", "none", "#n/a", "#div/0!", "#value!", "#ref!", "unknown", "missing", "tbd", "tba", "tbc",
+		"pending", "absent", "withheld", "no data", "not available", "not applicable", "not reported", "unavailable":
 		return true
 	}
 	return false

@@ -108,7 +108,8 @@ func (r *Reading) titleLineCost(i int) float64 {
 
 // isRemark reports whether a line above the header is one piece of text, even if it has the separator in it.
 func (r *Reading) isRemark(l *Line) bool {
-	isProse := l.Broken || l.Clauses && !r.top().Clauses || r.Split.Everyday && isPhrase(l.Cells[:min(len(l.Cells), 2)])
+	isPhraseCutUp := r.Split.Everyday && !l.Quoted && isPhrase(l.Cells[:min(len(l.Cells), 2)])
+	isProse := l.Broken || l.Clauses && !r.top().Clauses || isPhraseCutUp
 	return l.filled == 1 || l.isComment() || isProse
 }
 

@@ -133,7 +133,7 @@ func (s *Sums) endGroup(l *Line, shape Shape) bool {
 // areIn tells whether most of the numbers and dates after a line's label are sums of their columns, or none is.
 // Anything between is Unset: it may be a total with a mean, or the third row, whose id is the sum of 1 and 2.
 func (s columnSums) areIn(l *Line, shape Shape) Answer {
-	sums, others := 0, 0
+	sums, others, mayBeNumbered := 0, 0, false
 	for i := l.totalLabel() + 1; i < l.reach; i++ {
 		cell := l.Cells[i]
 		equalsCell := func(column sum) bool { return column.equals(cell) }
@@ -144,14 +144,15 @@ func (s columnSums) areIn(l *Line, shape Shape) Answer {
 		case l.Kind(i) < Number || isZero:
 		case l.Kind(i) != Number || !isSum:
 			others++
-		case cell == "3" && i < len(s) && s[i].count == 2: // The column may number the rows.
-			sums++
-			others++
+		case cell == "3" && i < len(s) && s[i].count == 2:
+			mayBeNumbered = true
 		default:
 			sums++
 		}
 	}
 	switch {
+	case sums == 0 && others == 0 && mayBeNumbered:
+		return Unset
 	case sums == 0:
 		return No
 	case sums > others:
