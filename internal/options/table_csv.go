@@ -34,7 +34,7 @@ var (
 	})
 	TotalRow = declare(csv, boolean, Spec{
 		Name: "totalRow", Reads: true, formats: "csv excel",
-		Help: "Whether a last row with a label such as `Total` is left out, in Excel too. By default it is if it holds the sum of a column.",
+		Help: "Whether a last row with a label such as `Total`, and subtotals, are left out, in Excel too. By default that row is if it holds a column's sum, and subtotals quarantine the file.",
 	})
 	RepeatedHeaders = declare(csv, boolean, Spec{
 		Name: "repeatedHeaders", Reads: true, formats: "csv excel",

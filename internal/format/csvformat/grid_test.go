@@ -113,3 +113,22 @@ func TestGridsGiveWhatRowsDo(t *testing.T) {
 		t.Fatalf("only %d of %d rows came in grids", inGrids, inAll)
 	}
 }
+
+// FuzzGrids puts any text among plain rows, far enough from both ends of a file for grids to meet it.
+func FuzzGrids(f *testing.F) {
+	f.Add("1,\"a \"\"b\"\"\",2.50,2026-01-02\r\n2,'x',\"1,5\",02.01.2026\n3,\"a\nb\",-0.5,\n")
+	const row = "7,Ann,1.25,2026-01-02\n"
+	before := "id,name,price,at\n" + strings.Repeat(row, 25)
+	after := strings.Repeat(strings.Replace(row, "Ann", strings.Repeat("n", 400), 1), 11)
+	f.Fuzz(func(t *testing.T, middle string) {
+		const ddl = "id BIGINT, name STRING, price DOUBLE, at TIMESTAMP"
+		text := before + middle + "\n" + after
+		in := format.Input{Name: "a.csv", Size: int64(len(text))}
+		set := options.Set{options.Format.Name: format.CSV}
+		want := build(t, in, text, set, ddl, func(b *column.Builder) format.Builder { return rowsOnly{b} })
+		got := build(t, in, text, set, ddl, func(b *column.Builder) format.Builder { return b })
+		if got != want {
+			t.Fatalf("grids gave\n%s\nand rows\n%s", got, want)
+		}
+	})
+}

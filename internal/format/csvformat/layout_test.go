@@ -51,6 +51,13 @@ var layoutCases = []layoutCase{
 	{name: "a given separator stands", options: "sep=,", text: "a;b\n1;2\n", want: "a;b/1;2"},
 	{name: "a given quote stands", options: `quote="`, text: "'a','b'\n1,'x'\n", want: "'a'¦'b'/1¦'x'"},
 
+	{name: "an escaped quote before a space", text: "a b c d\n\"5\\\" disk\"  red 1", want: `a¦b¦c¦d/5" disk¦¦red¦1`},
+	{
+		name: "both halves of a value fit as rows", text: "a,b,c\nx,y,z\nAnn,'1 Main St,\nSalem, OR',widget\nx,y,z\n",
+		doubt: "quote", want: "a¦b¦c/x¦y¦z/Ann¦1 Main St,\nSalem, OR¦widget/x¦y¦z",
+	},
+	{name: "a column of text has no total", text: "a,b\nx,12\ny,p\nz,q\nw,r\nTotal,12\n", want: "a¦b/x¦12/y¦p/z¦q/w¦r/Total¦12"},
+
 	{name: "spaces", file: "a.txt", text: "id name\n1 \"Ann Lee\"\n2 bob\n", want: "id¦name/1¦Ann Lee/2¦bob"},
 	{name: "aligned spaces", file: "a.dat", text: "  id  name   n\n   1  ann   10\n  12  bob    5  \n", want: "id¦name¦n/1¦ann¦10/12¦bob¦5"},
 	{name: "spaces in one column", text: "Full name\nAnn Lee\nBob Ray\n", want: "Full name/Ann Lee/Bob Ray"},

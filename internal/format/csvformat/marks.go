@@ -35,7 +35,11 @@ func (s *scanner) line(text string, offset int) tabular.Line {
 	var closer byte
 	for i, text := range cells {
 		kind := line.Kind(i)
-		if _, isQuoted := slices.BinarySearch(s.quotedFields, i); isQuoted || !hasMarks(text) {
+		_, isQuoted := slices.BinarySearch(s.quotedFields, i)
+		if isQuoted && s.escape == 0 && strings.HasSuffix(text, `\`) {
+			closer = s.quote // The quote that ended it may have been escaped.
+		}
+		if isQuoted || !hasMarks(text) {
 			continue
 		}
 		line.Misquoted = line.Misquoted || closer != 0 && closes(text, closer)

@@ -3,7 +3,6 @@ package csvformat
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
@@ -76,15 +75,15 @@ func (c *fileReader) checkOtherQuotes(row []byte) error {
 		if isWrapped && (quote == '"' || c.scanner.needsQuotes(string(text[1:len(text)-1]))) {
 			return c.checkDialect(false)
 		}
-		if !isWrapped && c.isTornByLineEnd(row) {
+		if !isWrapped && !c.hasLoneOtherQuote && c.isTornByLineEnd(row) {
 			return c.objectToDialect(false)
 		}
+		c.hasLoneOtherQuote = c.hasLoneOtherQuote || !isWrapped
 	}
 	return nil
 }
 
-// isTornByLineEnd reports whether the other quote, if it were heeded, would make one record of a row and the
-// lines below it, which as they stand are not all like rows.
+// isTornByLineEnd reports whether the other quote, if it were heeded, would make one record of a row and the lines below it.
 func (c *fileReader) isTornByLineEnd(row []byte) bool {
 	ahead := c.ahead()
 	quote := c.scanner.otherQuote()
@@ -96,14 +95,7 @@ func (c *fileReader) isTornByLineEnd(row []byte) bool {
 	}
 	own := c.layout.dialect
 	joined := c.cut(ahead, dialect{sep: own.sep, quoting: quoting{quote: quote}}, 1)
-	if len(joined.Lines) == 0 || joined.places[0].next <= len(row)+len("\r\n") {
-		return false
-	}
-	parts := c.cut(sample{text: ahead.text[:joined.places[0].next], whole: true}, own, tabular.SampleLines).Lines
-	isIrregular := func(l tabular.Line) bool {
-		return len(l.Cells) != len(joined.Lines[0].Cells) || !c.layout.reading.Admits(&l)
-	}
-	return slices.ContainsFunc(parts, isIrregular)
+	return len(joined.Lines) > 0 && joined.places[0].next > len(row)+len("\r\n")
 }
 
 // ahead returns the text at the window's position. The window always holds this much, wherever it starts.

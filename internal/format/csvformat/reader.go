@@ -53,6 +53,8 @@ type file struct {
 	firstBad  malformation
 	// hasQuotes says that some field was quoted, and reordered that a repeated header has moved the columns.
 	hasQuotes, reordered bool
+	// hasLoneOtherQuote says that a field has started with the quote that is not heeded, and nothing closed it.
+	hasLoneOtherQuote bool
 	// lastKeyed says that the latest row starts with a digit.
 	lastKeyed, afterGap bool
 }

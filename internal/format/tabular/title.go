@@ -66,7 +66,7 @@ func (r *Reading) titleLineCost(i int) float64 {
 	line, next, header := &r.Split.Lines[i], &r.Split.Lines[i+1], r.top()
 	gap := r.Split.hasGapAbove(r.Top)
 	isAsFull := line.filled >= header.filled
-	isAsWide := isAsFull && len(line.Cells) == len(header.Cells)
+	isAsWide := isAsFull && (len(line.Cells) == len(header.Cells) || len(line.Cells) == header.reach)
 	isRemark := r.isRemark(line)
 	headsNext := i+1 < r.Top && !line.isLabel() && len(next.Cells) == len(line.Cells) && next.filled >= line.filled
 	isOneColumn := header.filled == 1

@@ -79,7 +79,8 @@ var decimalMarks = [...]rune{'.', ','}
 
 type sum struct {
 	under [len(decimalMarks)]float64
-	count int
+	// count is that of the numbers, and words that of the other cells that are not empty.
+	count, words int
 }
 
 // columnSums has a sum for each column.
@@ -93,7 +94,12 @@ type Sums struct {
 
 // Add takes a cell of any kind.
 func (s *Sums) Add(column int, cell string) {
-	if cell == "" || !isNumber(cell) {
+	if cell == "" {
+		return
+	}
+	if !isNumber(cell) {
+		s.all.at(column).words++
+		s.group.at(column).words++
 		return
 	}
 	var amounts [len(decimalMarks)]float64
@@ -104,11 +110,15 @@ func (s *Sums) Add(column int, cell string) {
 	s.group.add(column, amounts)
 }
 
-func (s *columnSums) add(column int, amounts [len(decimalMarks)]float64) {
+func (s *columnSums) at(column int) *sum {
 	if column >= len(*s) {
 		*s = append(*s, make([]sum, column+1-len(*s))...)
 	}
-	to := &(*s)[column]
+	return &(*s)[column]
+}
+
+func (s *columnSums) add(column int, amounts [len(decimalMarks)]float64) {
+	to := s.at(column)
 	to.count++
 	for i, amount := range amounts {
 		to.under[i] += amount
@@ -163,6 +173,10 @@ func (s columnSums) areIn(l *Line, shape Shape) Answer {
 
 // equals allows for a total that was rounded, and for rows that were rounded after they were added.
 func (s sum) equals(cell string) bool {
+	// Nobody adds up a column of text, though it may have a number here and there.
+	if s.words > 2*s.count {
+		return false
+	}
 	for i, mark := range decimalMarks {
 		total, decimals := parseAmount(cell, mark)
 		tolerance := 1e-9 * math.Abs(total)
