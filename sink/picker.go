@@ -73,6 +73,8 @@ type picker struct {
 	// Each of the Ints is at most so many bytes above least.
 	least int64
 	width int
+	// runEnds has, for each text, the index after the last of its neighbours that equal it. countRun fills it.
+	runEnds []int32
 
 	// These are of the rows that were picked last.
 	def, rep []byte
@@ -83,6 +85,7 @@ type picker struct {
 
 func (p *picker) set(in column.Column) {
 	p.Column = in
+	p.runEnds = p.runEnds[:0]
 	if len(in.Ints) > 0 {
 		least, most := in.Ints[0], in.Ints[0]
 		for _, n := range in.Ints {
@@ -169,4 +172,31 @@ func (p *picker) pickRepeated(rows []int32) (def, rep []byte, values []int32) {
 	}
 	p.def, p.rep, p.values = def, rep, values
 	return def, rep, values
+}
+
+// countRun returns how many of some texts, whose indexes ascend, lie in the same run of equal ones as the first.
+func (p *picker) countRun(values []int32) int {
+	if len(p.runEnds) == 0 {
+		p.findRuns()
+	}
+	end := p.runEnds[values[0]]
+	count := 1
+	for count < len(values) && values[count] < end {
+		count++
+	}
+	return count
+}
+
+func (p *picker) findRuns() {
+	p.runEnds = resize(p.runEnds, len(p.Ends))
+	var next []byte
+	end := int32(len(p.Ends))
+	for i := end - 1; i >= 0; i-- {
+		text := p.Entry(i)
+		if !bytes.Equal(text, next) {
+			end = i + 1
+		}
+		p.runEnds[i] = end
+		next = text
+	}
 }

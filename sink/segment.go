@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -106,35 +105,47 @@ func (e *segmentEncoder) addInts(p *picker, values []int32) {
 	e.data = data[:at]
 }
 
-// addTexts appends each after its length plus one. A 0 stands for the last again, as a file's name is in each of its rows.
+// addTexts appends each after its length plus one. A 0 and a count repeat the last, as a file's name is in each of its rows.
 func (e *segmentEncoder) addTexts(p *picker, values []int32) {
 	e.addNumber(len(values))
+	for len(values) > 0 {
+		values = e.addShortTexts(p, values)
+		if len(values) == 0 {
+			return
+		}
+		text := p.Entry(values[0])
+		e.addNumber(len(text) + 1)
+		e.data = append(withRoom(e.data, len(e.data), len(text))[:len(e.data)], text...)
+		count := p.countRun(values)
+		if count > 1 {
+			e.addNumber(0)
+			e.addNumber(count - 1)
+		}
+		e.unpacked += count * len(text)
+		values = values[count:]
+	}
+}
+
+// addShortTexts stops at the first text that takes more than a stride, and returns those that are left.
+func (e *segmentEncoder) addShortTexts(p *picker, values []int32) []int32 {
 	data := e.data[:cap(e.data)]
 	at := len(e.data)
-	size := 0
-	var last []byte
-	for _, i := range values {
-		text := p.Entry(i)
-		size += len(text)
-		if room := binary.MaxVarintLen64 + stride + len(text); len(data)-at < room {
-			data = withRoom(data, at, room)
+	for len(values) > 0 {
+		text := p.Entry(values[0])
+		if len(text) > stride || cap(text) < stride {
+			break
 		}
-		switch {
-		case len(text) <= stride && cap(text) >= stride:
-			data[at] = byte(len(text) + 1)
-			copyStride(data[at+1:], text)
-			at += 1 + len(text)
-		case bytes.Equal(text, last) && len(text) > 0:
-			data[at] = 0
-			at++
-		default:
-			at += binary.PutUvarint(data[at:], uint64(len(text)+1))
-			at += copy(data[at:], text)
+		if len(data)-at <= stride {
+			data = withRoom(data, at, 1+stride)
 		}
-		last = text
+		data[at] = byte(len(text) + 1)
+		copyStride(data[at+1:], text)
+		at += 1 + len(text)
+		values = values[1:]
 	}
+	e.unpacked += at - len(e.data)
 	e.data = data[:at]
-	e.unpacked += size
+	return values
 }
 
 // withRoom returns all of a buffer, or of a larger one with the same used bytes. It has room after those.
@@ -269,26 +280,33 @@ func (r *segmentReader) addTexts(c *column.Column) {
 	at := len(c.Bytes)
 	var text []byte
 	read := 0
-	for i := range ends {
+	for i := 0; i < len(ends); {
 		mark, length := uint64(data[read]), 1
 		if mark >= 0x80 {
 			mark, length = binary.Uvarint(data[read:])
 		}
 		read += length
+		times := uint64(1)
 		if mark > 0 {
 			text = data[read : read+int(mark-1)]
 			read += len(text)
+		} else {
+			times, length = binary.Uvarint(data[read:])
+			read += length
 		}
-		if room := stride + len(text); len(out)-at < room {
+		if room := stride + int(times)*len(text); len(out)-at < room {
 			out = withRoom(out, at, room)
 		}
-		if len(text) <= stride {
-			copyStride(out[at:], text)
-		} else {
-			copy(out[at:], text)
+		for range times {
+			if len(text) <= stride {
+				copyStride(out[at:], text)
+			} else {
+				copy(out[at:], text)
+			}
+			at += len(text)
+			ends[i] = uint32(at)
+			i++
 		}
-		at += len(text)
-		ends[i] = uint32(at)
 	}
 	c.Bytes = out[:at]
 	r.take(read)
