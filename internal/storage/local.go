@@ -254,6 +254,7 @@ type localWriter struct {
 	publish func(from, to string) error
 	size    int64
 	started int64 // bytes on their way to the disk
+	ended   bool
 }
 
 // writeBehind is how many bytes gather before the disk is asked to start on
@@ -281,7 +282,11 @@ func (w *localWriter) Commit() error {
 }
 
 func (w *localWriter) Abort() {
-	// Both fail when they have been done already, and a leftover is hidden.
+	if w.ended {
+		return
+	}
+	w.ended = true
+	// Both fail when Commit has done them already, and a leftover is hidden.
 	_ = w.file.Close()
 	_ = os.Remove(w.file.Name())
 }
