@@ -123,12 +123,14 @@ func (w *Writer) writeWaiting(ctx context.Context) error {
 		return err
 	}
 	const atOnce, memory = 16, 2 * spoolMemory
+	const leafMemory = 2 << 10 // A column's state and its part of the footer take so much, however few its rows.
+	least := max(memory/atOnce, leafMemory*int64(len(w.layout.Leaves)))
 	var mu sync.Mutex
 	idle := make(chan *partitionWriter, atOnce)
 	room := semaphore.NewWeighted(memory)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, id := range w.waitingOrder() {
-		weight := min(max(w.waiting.size(id), memory/atOnce), memory)
+		weight := min(max(w.waiting.size(id), least), memory)
 		if err := room.Acquire(ctx, weight); err != nil {
 			return cmp.Or(group.Wait(), err)
 		}

@@ -79,10 +79,15 @@ func (c *chunk) add(p *pager, in column.Column) (err error) {
 	if full || c.open() >= p.pageSize {
 		c.judgeDictionary(p)
 	}
-	if c.indexed && full || c.open() >= p.pageSize {
+	// A dictionary that has passed its trial and is full keeps the pages so far.
+	fallsBack := full && c.indexed
+	if fallsBack || c.open() >= p.pageSize {
 		err = c.endPage(p)
 	}
-	c.indexed = c.indexed && !full
+	if fallsBack {
+		c.indexed = false
+		c.dictionary = dictionary{values: c.dictionary.values}
+	}
 	c.charge(p)
 	return err
 }
@@ -131,7 +136,8 @@ func (c *chunk) encodeFallback(p *pager) (_ []byte, err error) {
 		p.encoded, err = encodeDeltas(p.encoded, c.physical, c.plain)
 		return p.encoded, err
 	case c.physical == pq.Boolean:
-		return packBits(c.plain), nil
+		p.encoded = appendBits(p.encoded[:0], c.plain)
+		return p.encoded, nil
 	}
 	return c.plain, nil
 }

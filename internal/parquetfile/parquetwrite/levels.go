@@ -24,7 +24,8 @@ func (l *levels) add(p *pager, in []byte, most byte) (err error) {
 		return nil
 	}
 	l.count += len(in)
-	isRun := in[0] == in[len(in)-1] && bytes.Count(in, in[:1]) == len(in)
+	likeFirst := bytes.Count(in, in[:1])
+	isRun := likeFirst == len(in)
 	if !isRun || in[0] != l.level {
 		l.endRun()
 	}
@@ -33,10 +34,24 @@ func (l *levels) add(p *pager, in []byte, most byte) (err error) {
 		l.run += len(in)
 		return nil
 	}
+	hasShortRuns := most == 1 && min(likeFirst, len(in)-likeFirst) > len(in)/64
+	if hasShortRuns {
+		in = l.addBits(in)
+	}
 	// The encoder pads nothing, so its outputs can follow each other.
 	p.encoded, err = (&rle.Encoding{BitWidth: bits.Len8(most)}).EncodeLevels(p.encoded, in)
 	l.encoded = append(l.encoded, p.encoded...)
 	return err
+}
+
+// addBits packs levels of one bit without looking for runs. It returns the last few, which fill no byte.
+func (l *levels) addBits(in []byte) (rest []byte) {
+	whole := len(in) / 8
+	if whole > 0 {
+		l.encoded = binary.AppendUvarint(l.encoded, uint64(whole)<<1|1)
+		l.encoded = appendBits(l.encoded, in[:8*whole])
+	}
+	return in[8*whole:]
 }
 
 func (l *levels) endRun() {

@@ -86,18 +86,17 @@ func appendPlain(dst []byte, physical pq.Type, v values) []byte {
 	return dst
 }
 
-// packBits turns bytes that are 0 or 1 into bits, in place.
-func packBits(flags []byte) []byte {
+// appendBits appends a bit for each of some bytes that are 0 or 1.
+func appendBits(dst, flags []byte) []byte {
 	// The product has the low bit of each of a word's bytes in its top byte.
 	const gather = 0x0102040810204080
-	whole := len(flags) / 8
-	var last [8]byte
-	rest := copy(last[:], flags[8*whole:])
-	for i := range whole {
-		flags[i] = byte(binary.LittleEndian.Uint64(flags[8*i:]) * gather >> 56)
+	for ; len(flags) >= 8; flags = flags[8:] {
+		dst = append(dst, byte(binary.LittleEndian.Uint64(flags)*gather>>56))
 	}
-	if rest == 0 {
-		return flags[:whole]
+	if len(flags) == 0 {
+		return dst
 	}
-	return append(flags[:whole], byte(binary.LittleEndian.Uint64(last[:])*gather>>56))
+	var padded [8]byte
+	copy(padded[:], flags)
+	return append(dst, byte(binary.LittleEndian.Uint64(padded[:])*gather>>56))
 }
