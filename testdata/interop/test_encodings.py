@@ -86,8 +86,8 @@ def chunks(table: Table) -> dict[str, pq.ColumnChunkMetaData]:
 
 
 def assert_same(got: pa.Table, rows: list[Row]) -> None:
-    got = got.select(list(COLUMNS)).sort_by("id")
-    assert got.equals(pa.Table.from_pylist(rows, got.schema))
+    want = pa.Table.from_pylist(rows)
+    assert got.select(list(COLUMNS)).cast(want.schema).sort_by("id").equals(want)
 
 
 def test_encodings_suit_the_values(table):
