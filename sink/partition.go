@@ -12,7 +12,6 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
-	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -22,14 +21,14 @@ type partitioner struct {
 	numbers    map[string]int32
 	partitions []delta.Partition
 	ids        []int32
-	key, last  []byte
+	key        []byte
 }
 
 type partitionColumn struct {
-	name string // physical
-	typ  schema.Type
-	leaf int
-	// Of the batch: a copy of its levels, and the next value.
+	name  string // physical
+	typ   schema.Type
+	field int
+	// These are of the batch: the column, and its next value.
 	column.Column
 	next int
 }
@@ -38,7 +37,7 @@ func newPartitioner(t schema.Type, settings delta.Settings) *partitioner {
 	p := &partitioner{numbers: map[string]int32{}}
 	for _, name := range settings.PartitionColumns {
 		i := t.Column(name)
-		c := partitionColumn{typ: t.Fields[i].Type, leaf: countLeaves(schema.Type{Kind: schema.Struct, Fields: t.Fields[:i]})}
+		c := partitionColumn{typ: t.Fields[i].Type, field: i}
 		c.name, _ = t.Fields[i].Physical(settings.Mapped)
 		p.columns = append(p.columns, c)
 	}
@@ -47,35 +46,37 @@ func newPartitioner(t schema.Type, settings delta.Settings) *partitioner {
 
 // split returns the number of each row's partition. It is valid until the next call.
 func (p *partitioner) split(b *column.Batch) []int32 {
-	leaf := 0
-	_ = b.Columns(func(in column.Column) error { // which has no error of its own
-		for i := range p.columns {
-			if c := &p.columns[i]; c.leaf == leaf {
-				in.Def = append(c.Def[:0], in.Def...)
-				c.Column, c.next = in, 0
-			}
-		}
-		leaf++
-		return nil
-	})
-	p.ids = p.ids[:0]
-	for row := range b.Rows {
-		p.key = p.key[:0]
-		for i := range p.columns {
-			p.key = p.columns[i].appendKey(p.key, row)
-		}
-		if row > 0 && string(p.key) == string(p.last) {
-			p.ids = append(p.ids, p.ids[row-1])
+	alike := true
+	for i := range p.columns {
+		c := &p.columns[i]
+		c.Column = b.Field(c.field, c.Def)
+		c.next = 0
+		alike = alike && isRun(c.Def) && c.Same()
+	}
+	p.ids = resize(p.ids, b.Rows)
+	for row := range p.ids {
+		if alike && row > 0 {
+			p.ids[row] = p.ids[0]
 			continue
 		}
-		id, ok := p.numbers[string(p.key)]
-		if !ok {
-			id = int32(len(p.partitions))
-			p.numbers[string(p.key)], p.partitions = id, append(p.partitions, p.parseKey(p.key))
+		key := p.key[:0]
+		for i := range p.columns {
+			key = p.columns[i].appendKey(key, row)
 		}
-		p.ids, p.key, p.last = append(p.ids, id), p.last, p.key
+		p.key = key
+		p.ids[row] = p.number(key)
 	}
 	return p.ids
+}
+
+func (p *partitioner) number(key []byte) int32 {
+	id, ok := p.numbers[string(key)]
+	if !ok {
+		id = int32(len(p.partitions))
+		p.numbers[string(key)] = id
+		p.partitions = append(p.partitions, p.parseKey(key))
+	}
+	return id
 }
 
 // appendKey appends a row's value after its length. NULL and the empty string, which the log cannot tell apart, have none.
@@ -167,5 +168,3 @@ func escapeFolder(text string) string {
 	}
 	return string(out)
 }
-
-func countLeaves(t schema.Type) int { return len(parquetwrite.NewLayout(t, false, nil).Leaves) }

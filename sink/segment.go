@@ -1,153 +1,295 @@
 package sink
 
 import (
+	"bytes"
 	"encoding/binary"
-	"os"
+	"math"
+	"math/bits"
 	"slices"
 
-	"github.com/klauspost/compress/snappy"
+	"github.com/parquet-go/parquet-go/encoding/rle"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 )
 
-// blockSize is the size at which a segment's next column starts a new block.
-const blockSize = 1 << 20
+// A segment is some rows of one partition that wait in a spool. It is packed only in
+// ways that cost next to nothing, since its rows are compressed once they are in their file.
+//
+//	segment: its length, its rows and its size unpacked, in 8 bytes each; columns; slack
+//	column:  MaxDef; definition levels; repetition levels; integers; texts
+//
+// Each of a column's four lists starts with its count, and an empty one has no more.
+const segmentHeader = 3 * 8
 
-// segment is some rows of one partition that wait in a spool. Its columns are
-// compressed in blocks, so that they need not all be in memory at once.
-type segment struct {
-	blocks []block
-	rows   int
-}
+// stride is how many bytes are copied at once for a short text, with no call and no
+// branch on its length. A segment ends with as many, so that reading ahead stays inside it.
+const stride = 32
 
-// block is some whole columns of a segment.
-type block struct {
-	data         []byte // nil if it is in the file
-	offset       int64
-	length, size int // compressed, and not
-}
+var littleEndian = binary.LittleEndian
 
-// blockStore keeps blocks in a temporary file.
-type blockStore struct {
-	// inMemory leaves the blocks to come out of the file.
-	inMemory bool
-	file     *os.File
-	end      int64
-	packed   []byte
-}
-
-func (s *blockStore) put(raw []byte) (block, error) {
-	s.packed = snappy.Encode(s.packed[:cap(s.packed)], raw)
-	b := block{offset: s.end, length: len(s.packed), size: len(raw)}
-	if s.inMemory {
-		b.data = slices.Clone(s.packed)
-		return b, nil
-	}
-	s.end += int64(b.length)
-	_, err := s.file.Write(s.packed)
-	return b, err
-}
-
-// segmentEncoder makes segments, a column at a time.
+// segmentEncoder appends a segment to others, a column at a time.
 type segmentEncoder struct {
-	raw    []byte
-	blocks []block
+	data            []byte
+	start, unpacked int
 }
 
-func (e *segmentEncoder) add(store *blockStore, c column.Column) error {
-	e.raw = appendColumn(e.raw, c)
-	if len(e.raw) < blockSize {
-		return nil
-	}
-	return e.endBlock(store)
+func (e *segmentEncoder) begin(others []byte) {
+	e.start = len(others)
+	e.data = append(others, make([]byte, segmentHeader)...)
 }
 
-func (e *segmentEncoder) endBlock(store *blockStore) error {
-	if len(e.raw) == 0 {
-		return nil
+func (e *segmentEncoder) finish(rows int) []byte {
+	e.data = append(e.data, make([]byte, stride)...)
+	segment := e.data[e.start:]
+	for i, n := range [...]int{len(segment), rows, e.unpacked} {
+		littleEndian.PutUint64(segment[8*i:], uint64(n))
 	}
-	b, err := store.put(e.raw)
-	e.blocks = append(e.blocks, b)
-	e.raw = e.raw[:0]
+	return e.data
+}
+
+// add appends some rows of the picker's column.
+func (e *segmentEncoder) add(p *picker, rows []int32) error {
+	def, rep, values := p.pick(rows)
+	e.unpacked += len(def) + len(rep) + 8*len(values)
+	e.data = append(e.data, p.MaxDef)
+	if err := e.addLevels(p, def); err != nil {
+		return err
+	}
+	if err := e.addLevels(p, rep); err != nil {
+		return err
+	}
+	if len(p.Ints) > 0 {
+		e.addInts(p, values)
+		e.addNumber(0)
+	} else {
+		e.addNumber(0)
+		e.addTexts(p, values)
+	}
+	return nil
+}
+
+func (e *segmentEncoder) addNumber(n int) { e.data = binary.AppendUvarint(e.data, uint64(n)) }
+
+// addLevels appends a length and Parquet's own encoding, or a length of 0 and the one level that all have.
+func (e *segmentEncoder) addLevels(p *picker, levels []byte) (err error) {
+	e.addNumber(len(levels))
+	switch {
+	case len(levels) == 0:
+	case p.alike || isRun(levels):
+		e.data = append(e.data, 0, levels[0])
+	default:
+		p.encoded, err = (&rle.Encoding{BitWidth: bits.Len8(p.MaxDef)}).EncodeLevels(p.encoded, levels)
+		e.addNumber(len(p.encoded))
+		e.data = append(e.data, p.encoded...)
+	}
 	return err
 }
 
-// finish returns the segment of the columns added so far, and starts the next.
-func (e *segmentEncoder) finish(store *blockStore, rows int) (segment, error) {
-	err := e.endBlock(store)
-	g := segment{blocks: e.blocks, rows: rows}
-	e.blocks = nil
-	return g, err
+// addInts appends a width, a base, and how far each is above the base in so many bytes.
+func (e *segmentEncoder) addInts(p *picker, values []int32) {
+	e.addNumber(len(values))
+	if len(values) == 0 {
+		return
+	}
+	ints, least, width := p.Ints, p.least, p.width
+	e.addNumber(width)
+	e.data = littleEndian.AppendUint64(e.data, uint64(least))
+	if width == 0 {
+		return
+	}
+	data := withRoom(e.data, len(e.data), width*len(values)+8)
+	at := len(e.data)
+	for _, i := range values {
+		littleEndian.PutUint64(data[at:], uint64(ints[i]-least))
+		at += width
+	}
+	e.data = data[:at]
 }
 
-func appendColumn(dst []byte, c column.Column) []byte {
-	for _, n := range []int{int(c.MaxDef), len(c.Def), len(c.Rep), len(c.Bytes), len(c.Ints), len(c.Ends)} {
-		dst = binary.AppendUvarint(dst, uint64(n))
+// addTexts appends each after its length plus one. A 0 stands for the last again, as a file's name is in each of its rows.
+func (e *segmentEncoder) addTexts(p *picker, values []int32) {
+	e.addNumber(len(values))
+	data := e.data[:cap(e.data)]
+	at := len(e.data)
+	size := 0
+	var last []byte
+	for _, i := range values {
+		text := p.Entry(i)
+		size += len(text)
+		if room := binary.MaxVarintLen64 + stride + len(text); len(data)-at < room {
+			data = withRoom(data, at, room)
+		}
+		switch {
+		case len(text) <= stride && cap(text) >= stride:
+			data[at] = byte(len(text) + 1)
+			copyStride(data[at+1:], text)
+			at += 1 + len(text)
+		case bytes.Equal(text, last) && len(text) > 0:
+			data[at] = 0
+			at++
+		default:
+			at += binary.PutUvarint(data[at:], uint64(len(text)+1))
+			at += copy(data[at:], text)
+		}
+		last = text
 	}
-	dst = append(append(append(dst, c.Def...), c.Rep...), c.Bytes...)
-	for _, n := range c.Ints {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(n))
-	}
-	for _, n := range c.Ends {
-		dst = binary.LittleEndian.AppendUint32(dst, n)
-	}
-	return dst
+	e.data = data[:at]
+	e.unpacked += size
 }
 
-// segmentDecoder gives a segment's columns back. It keeps its buffers for the next.
+// withRoom returns all of a buffer, or of a larger one with the same used bytes. It has room after those.
+func withRoom(buffer []byte, used, room int) []byte {
+	if cap(buffer)-used < room {
+		buffer = append(make([]byte, 0, 2*used+room), buffer[:used]...)
+	}
+	return buffer[:cap(buffer)]
+}
+
+// copyStride copies by halves, which the compiler moves without a call.
+func copyStride(to, from []byte) {
+	const half = stride / 2
+	to, from = to[:stride], from[:stride]
+	*(*[half]byte)(to) = [half]byte(from)
+	*(*[half]byte)(to[half:]) = [half]byte(from[half:])
+}
+
+// Small segments are decoded together until they reach either of these.
+const decodedRows, decodedSize = 4096, 1 << 20
+
+// segmentDecoder gives segments' rows back. It keeps its buffers for the next.
 type segmentDecoder struct {
-	store       *blockStore
-	segment     segment
-	packed, raw []byte
-	column      column.Column
+	block []byte
+	// unread has the columns that are left of each of the segments at hand.
+	unread []segmentReader
+	column column.Column
+	levels []byte
 }
 
-func (d *segmentDecoder) Columns(visit func(column.Column) error) error {
-	for _, b := range d.segment.blocks {
-		if err := d.load(b); err != nil {
-			return err
-		}
-		if err := decodeColumns(d.raw, &d.column, visit); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *segmentDecoder) load(b block) (err error) {
-	if b.data == nil {
-		d.packed = slices.Grow(d.packed[:0], b.length)[:b.length]
-		if _, err := d.store.file.ReadAt(d.packed, b.offset); err != nil {
-			return err
-		}
-		b.data = d.packed
-	}
-	d.raw, err = snappy.Decode(d.raw[:cap(d.raw)], b.data)
-	return err
-}
-
-// decodeColumns visits each column that appendColumn has written. It uses c's buffers.
-func decodeColumns(data []byte, c *column.Column, visit func(column.Column) error) error {
+// decode visits the rows of some whole segments.
+func (d *segmentDecoder) decode(data []byte, visit func(r rows, count int) error) error {
 	for len(data) > 0 {
-		var sizes [6]int
-		for i := range sizes {
-			n, length := binary.Uvarint(data)
-			sizes[i], data = int(n), data[length:]
+		d.unread = d.unread[:0]
+		var count, size uint64
+		for len(data) > 0 && count < decodedRows && size < decodedSize {
+			length := littleEndian.Uint64(data)
+			count += littleEndian.Uint64(data[8:])
+			size += littleEndian.Uint64(data[16:])
+			d.unread = append(d.unread, data[segmentHeader:length])
+			data = data[length:]
 		}
-		take := func(n int) (taken []byte) {
-			taken, data = data[:n], data[n:]
-			return taken
-		}
-		c.MaxDef, c.Def, c.Rep, c.Bytes, c.Ints, c.Ends = byte(sizes[0]), take(sizes[1]), take(sizes[2]), take(sizes[3]), c.Ints[:0], c.Ends[:0]
-		for range sizes[4] {
-			c.Ints = append(c.Ints, int64(binary.LittleEndian.Uint64(take(8))))
-		}
-		for range sizes[5] {
-			c.Ends = append(c.Ends, binary.LittleEndian.Uint32(take(4)))
-		}
-		if err := visit(*c); err != nil {
+		if err := visit(d, int(count)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Columns may be called once for each visit.
+func (d *segmentDecoder) Columns(visit func(column.Column) error) error {
+	for len(d.unread[0]) > stride {
+		d.column.Reset()
+		for i := range d.unread {
+			if err := d.addColumn(&d.unread[i]); err != nil {
+				return err
+			}
+		}
+		if err := visit(d.column); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *segmentDecoder) addColumn(r *segmentReader) (err error) {
+	c := &d.column
+	c.MaxDef = r.take(1)[0]
+	if c.Def, err = d.appendLevels(c.Def, r); err != nil {
+		return err
+	}
+	if c.Rep, err = d.appendLevels(c.Rep, r); err != nil {
+		return err
+	}
+	c.Ints = r.appendInts(c.Ints)
+	r.addTexts(c)
+	return nil
+}
+
+func (d *segmentDecoder) appendLevels(dst []byte, r *segmentReader) (_ []byte, err error) {
+	count := r.number()
+	if count == 0 {
+		return dst, nil
+	}
+	length := r.number()
+	if length == 0 {
+		return column.AppendRun(dst, r.take(1)[0], count), nil
+	}
+	d.levels, err = (&rle.Encoding{BitWidth: bits.Len8(d.column.MaxDef)}).DecodeLevels(d.levels, r.take(length))
+	return append(dst, d.levels...), err
+}
+
+// segmentReader is what is left of a segment.
+type segmentReader []byte
+
+func (r *segmentReader) take(n int) []byte {
+	taken := (*r)[:n]
+	*r = (*r)[n:]
+	return taken
+}
+
+func (r *segmentReader) number() int {
+	n, length := binary.Uvarint(*r)
+	r.take(length)
+	return int(n)
+}
+
+func (r *segmentReader) appendInts(dst []int64) []int64 {
+	count := r.number()
+	if count == 0 {
+		return dst
+	}
+	width := r.number()
+	least := littleEndian.Uint64(r.take(8))
+	mask := uint64(math.MaxUint64) >> (64 - 8*width)
+	data := *r
+	r.take(width * count)
+	dst = slices.Grow(dst, count)
+	out := dst[len(dst) : len(dst)+count]
+	for i := range out {
+		out[i] = int64(least + littleEndian.Uint64(data[i*width:])&mask)
+	}
+	return dst[:len(dst)+count]
+}
+
+func (r *segmentReader) addTexts(c *column.Column) {
+	count := r.number()
+	c.Ends = slices.Grow(c.Ends, count)[:len(c.Ends)+count]
+	ends := c.Ends[len(c.Ends)-count:]
+	data := []byte(*r)
+	out := c.Bytes[:cap(c.Bytes)]
+	at := len(c.Bytes)
+	var text []byte
+	read := 0
+	for i := range ends {
+		mark, length := uint64(data[read]), 1
+		if mark >= 0x80 {
+			mark, length = binary.Uvarint(data[read:])
+		}
+		read += length
+		if mark > 0 {
+			text = data[read : read+int(mark-1)]
+			read += len(text)
+		}
+		if room := stride + len(text); len(out)-at < room {
+			out = withRoom(out, at, room)
+		}
+		if len(text) <= stride {
+			copyStride(out[at:], text)
+		} else {
+			copy(out[at:], text)
+		}
+		at += len(text)
+		ends[i] = uint32(at)
+	}
+	c.Bytes = out[:at]
+	r.take(read)
 }

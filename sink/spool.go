@@ -1,8 +1,9 @@
 package sink
 
 import (
-	"bytes"
+	"bufio"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
@@ -10,78 +11,80 @@ import (
 )
 
 const (
-	// spoolMemory is how many bytes of waiting rows are held before they are sorted onto disk.
-	spoolMemory = 32 << 20
-	segmentRows = 4096
+	// spoolMemory is how many bytes of rows may be staged, and how many of segments may wait in memory.
+	spoolMemory = 16 << 20
+	// Rows are staged until their partitions have so many each on average, since a segment has a cost for each column.
+	segmentRows = 128
+	// blockSize is the size at which a partition's segments go to the temporary file, once there is one.
+	blockSize = 256 << 10
 )
 
 // spool keeps rows, and gives them back by partition, each in the order in which they came.
+// Rows are first staged as they are, then sorted into a segment for each partition, and then spilled to a file.
 type spool struct {
-	limit int
-	// The rows in memory.
-	held  []heldColumn
-	ids   []int32
-	bytes int
+	limit   int
+	scratch string
 
-	segments [][]segment // for each partition
-	blocks   blockStore
+	staged     stagedRows
+	groups     grouping // of the staged rows
+	picker     picker
+	partitions []waitingRows
+	// inMemory counts the bytes of the segments that have not been spilled.
+	inMemory int
+
+	file     *os.File
+	out      *bufio.Writer
+	fileSize int64
 }
 
-// heldColumn also knows where each row's levels and values start.
-type heldColumn struct {
-	column.Column
-	levels, values []int32 // levels is nil where each row has one
+// waitingRows are one partition's segments: first those in the file, then those in memory.
+type waitingRows struct {
+	blocks []storage.Range
+	last   []byte
 }
 
-func (s *spool) add(b *column.Batch, ids []int32, scratch string) error {
-	var err error
-	if 2*b.Slots > s.limit {
-		err = s.addLarge(b, ids, scratch)
-	} else {
-		s.hold(b, ids)
-		if s.bytes >= s.limit {
-			err = s.sort(true, scratch)
+// add takes a batch, and the number of each row's partition.
+func (s *spool) add(b *column.Batch, ids []int32) error {
+	tooLargeToStage := 2*b.Slots > s.limit
+	if tooLargeToStage {
+		if err := s.sortStaged(); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("keep partitions' rows in a temporary file: %w", err)
+	s.groups.add(ids)
+	enough := s.groups.rows() >= segmentRows*s.groups.partitions()
+	if tooLargeToStage || enough && s.staged.size == 0 {
+		return s.sort(b)
+	}
+	s.staged.add(b)
+	if enough || s.staged.size >= s.limit {
+		return s.sortStaged()
 	}
 	return nil
 }
 
-func (s *spool) hold(b *column.Batch, ids []int32) {
-	leaf := 0
-	_ = b.Columns(func(in column.Column) error { // which has no error of its own
-		if leaf == len(s.held) {
-			s.held = append(s.held, heldColumn{})
-		}
-		s.held[leaf].add(in)
-		s.bytes, leaf = s.bytes+2*len(in.Def)+8*len(in.Ints)+len(in.Bytes)+4*len(in.Ends)+4*b.Rows, leaf+1
+func (s *spool) sortStaged() error {
+	if s.staged.size == 0 {
 		return nil
-	})
-	s.ids = append(s.ids, ids...)
+	}
+	defer s.staged.reset()
+	return s.sort(&s.staged)
 }
 
-// addLarge takes a batch whose levels are too many to hold, and sorts it onto disk a column at a time.
-func (s *spool) addLarge(b *column.Batch, ids []int32, scratch string) error {
-	// The rows that came earlier go first.
-	if err := s.sort(true, scratch); err != nil {
-		return err
+// sort adds a segment to each partition that the rows have. It goes a column at a time, which then lies in the processor's cache.
+func (s *spool) sort(r rows) error {
+	groups := s.groups.take()
+	segments := make([]segmentEncoder, len(groups))
+	for i, g := range groups {
+		for len(s.partitions) <= g.id {
+			s.partitions = append(s.partitions, waitingRows{})
+		}
+		segments[i].begin(s.partitions[g.id].last)
 	}
-	byPartition := s.groupRows(ids)
-	encoders := make([]segmentEncoder, len(byPartition))
-	var held heldColumn
-	var some column.Column
-	err := b.Columns(func(in column.Column) error {
-		held.reset()
-		held.add(in)
-		held.seal()
-		for id, rows := range byPartition {
-			if len(rows) == 0 {
-				continue
-			}
-			held.gather(&some, rows)
-			if err := encoders[id].add(&s.blocks, some); err != nil {
+	err := r.Columns(func(in column.Column) error {
+		s.picker.set(in)
+		for i, g := range groups {
+			if err := segments[i].add(&s.picker, g.rows); err != nil {
 				return err
 			}
 		}
@@ -90,153 +93,149 @@ func (s *spool) addLarge(b *column.Batch, ids []int32, scratch string) error {
 	if err != nil {
 		return err
 	}
-	for id, rows := range byPartition {
-		if len(rows) == 0 {
-			continue
+	for i, g := range groups {
+		w := &s.partitions[g.id]
+		s.inMemory -= len(w.last)
+		w.last = segments[i].finish(len(g.rows))
+		s.inMemory += len(w.last)
+		if s.file != nil && len(w.last) >= blockSize {
+			s.spill(w)
 		}
-		g, err := encoders[id].finish(&s.blocks, len(rows))
-		if err != nil {
-			return err
-		}
-		s.segments[id] = append(s.segments[id], g)
 	}
-	return nil
+	return s.makeRoom()
 }
 
-// groupRows returns the rows of each partition, and makes room for their segments.
-func (s *spool) groupRows(ids []int32) (byPartition [][]int32) {
-	for row, id := range ids {
-		byPartition = append(byPartition, make([][]int32, max(int(id)+1-len(byPartition), 0))...)
-		byPartition[id] = append(byPartition[id], int32(row))
+// makeRoom spills all segments if they take too much memory.
+func (s *spool) makeRoom() (err error) {
+	capacity := 0
+	for i := range s.partitions {
+		capacity += cap(s.partitions[i].last)
 	}
-	s.segments = append(s.segments, make([][]segment, max(len(byPartition)-len(s.segments), 0))...)
-	return byPartition
+	// Partitions that have ended would keep their buffers for good.
+	hoards := capacity > 3*s.limit
+	if s.inMemory < s.limit && !hoards {
+		return s.flush()
+	}
+	if s.file == nil {
+		if s.file, err = storage.Scratch(s.scratch); err != nil {
+			return scratchError(err)
+		}
+		s.out = bufio.NewWriterSize(s.file, blockSize/4)
+	}
+	for i := range s.partitions {
+		s.spill(&s.partitions[i])
+		if hoards {
+			s.partitions[i].last = nil
+		}
+	}
+	return s.flush()
 }
 
-func (h *heldColumn) reset() {
-	h.Column = column.Column{Def: h.Def[:0], Rep: h.Rep[:0], Ints: h.Ints[:0], Bytes: h.Bytes[:0], Ends: h.Ends[:0]}
-	h.levels = h.levels[:0]
-	h.values = h.values[:0]
+func (s *spool) spill(w *waitingRows) {
+	if len(w.last) == 0 {
+		return
+	}
+	_, _ = s.out.Write(w.last) // flush reports the error.
+	w.blocks = append(w.blocks, storage.Range{Offset: s.fileSize, Length: int64(len(w.last))})
+	s.fileSize += int64(len(w.last))
+	s.inMemory -= len(w.last)
+	w.last = w.last[:0]
 }
 
-// seal marks the end of the last row, for gather.
-func (h *heldColumn) seal() {
-	h.levels = append(h.levels, int32(len(h.Def)))
-	h.values = append(h.values, int32(len(h.Ints)+len(h.Ends)))
+func (s *spool) flush() error {
+	if s.out == nil {
+		return nil
+	}
+	return scratchError(s.out.Flush())
 }
 
-func (h *heldColumn) add(in column.Column) {
-	value := int32(len(h.Ints) + len(h.Ends))
-	if in.Rep == nil {
-		for _, def := range in.Def {
-			h.values = append(h.values, value)
-			if def == in.MaxDef {
-				value++
-			}
-		}
+func scratchError(err error) error {
+	if err == nil {
+		return nil
 	}
-	for start := 0; start < len(in.Rep); {
-		end := len(in.Rep)
-		if next := bytes.IndexByte(in.Rep[start+1:], 0); next >= 0 {
-			end = start + 1 + next
-		}
-		h.values = append(h.values, value)
-		h.levels = append(h.levels, int32(len(h.Def)+start))
-		value += int32(bytes.Count(in.Def[start:end], []byte{in.MaxDef}))
-		start = end
-	}
-	for _, end := range in.Ends {
-		h.Ends = append(h.Ends, end+uint32(len(h.Bytes)))
-	}
-	h.MaxDef, h.Def, h.Rep, h.Ints, h.Bytes = in.MaxDef, append(h.Def, in.Def...), append(h.Rep, in.Rep...), append(h.Ints, in.Ints...), append(h.Bytes, in.Bytes...)
+	return fmt.Errorf("keep partitions' rows in a temporary file: %w", err)
 }
 
-// gather copies some rows into out.
-func (h *heldColumn) gather(out *column.Column, rows []int32) {
-	*out = column.Column{MaxDef: h.MaxDef, Def: out.Def[:0], Rep: out.Rep[:0], Ints: out.Ints[:0], Bytes: out.Bytes[:0], Ends: out.Ends[:0]}
-	for _, row := range rows {
-		if len(h.Rep) == 0 {
-			out.Def = append(out.Def, h.Def[row])
-		} else {
-			from, to := h.levels[row], h.levels[row+1]
-			out.Def, out.Rep = append(out.Def, h.Def[from:to]...), append(out.Rep, h.Rep[from:to]...)
-		}
-		for i := h.values[row]; i < h.values[row+1]; i++ {
-			if len(h.Ints) > 0 {
-				out.Ints = append(out.Ints, h.Ints[i])
-			} else {
-				out.Bytes = append(out.Bytes, h.Entry(i)...)
-				out.Ends = append(out.Ends, uint32(len(out.Bytes)))
-			}
-		}
-	}
+// seal ends the adding of rows, and lets go of the memory that it took.
+func (s *spool) seal() error {
+	err := s.sortStaged()
+	s.staged = stagedRows{}
+	s.groups = grouping{}
+	s.picker = picker{}
+	return err
 }
 
-// sort turns the rows in memory into segments.
-func (s *spool) sort(spill bool, scratch string) (err error) {
-	if spill && s.blocks.file == nil {
-		if s.blocks.file, err = storage.Scratch(scratch); err != nil {
-			return err
-		}
-	}
-	s.blocks.inMemory = !spill
-	for i := range s.held {
-		s.held[i].seal()
-	}
-	var encoder segmentEncoder
-	var some column.Column
-	for id, all := range s.groupRows(s.ids) {
-		for rows := range slices.Chunk(all, segmentRows) {
-			for i := range s.held {
-				s.held[i].gather(&some, rows)
-				if err := encoder.add(&s.blocks, some); err != nil {
-					return err
-				}
-			}
-			g, err := encoder.finish(&s.blocks, len(rows))
-			if err != nil {
-				return err
-			}
-			s.segments[id] = append(s.segments[id], g)
-		}
-	}
-	for i := range s.held {
-		s.held[i].reset()
-	}
-	s.ids = s.ids[:0]
-	s.bytes = 0
-	if !spill {
-		s.held = nil
-	}
-	return nil
-}
-
-// size returns the bytes of a partition's rows.
-func (s *spool) size(id int) (total int64) {
-	for _, g := range s.segments[id] {
-		for _, b := range g.blocks {
-			total += int64(b.size)
-		}
+// size returns the bytes of a partition's segments.
+func (s *spool) size(id int) int64 {
+	total := int64(len(s.partitions[id].last))
+	for _, b := range s.partitions[id].blocks {
+		total += b.Length
 	}
 	return total
 }
 
-// replay calls visit for each segment of a partition. It may run for several at once.
-func (s *spool) replay(id int, visit func(r rows, count int) error) error {
-	decoder := segmentDecoder{store: &s.blocks}
-	for _, g := range s.segments[id] {
-		decoder.segment = g
-		if err := visit(&decoder, g.rows); err != nil {
+// replay visits a partition's rows, some at a time. It may run for several partitions at once, each with its own decoder.
+func (s *spool) replay(id int, d *segmentDecoder, visit func(r rows, count int) error) error {
+	for _, b := range s.partitions[id].blocks {
+		d.block = slices.Grow(d.block[:0], int(b.Length))[:b.Length]
+		if _, err := s.file.ReadAt(d.block, b.Offset); err != nil {
+			return scratchError(err)
+		}
+		if err := d.decode(d.block, visit); err != nil {
+			return err
+		}
+	}
+	return d.decode(s.partitions[id].last, visit)
+}
+
+func (s *spool) close() (err error) {
+	if s.file != nil {
+		err = s.file.Close()
+	}
+	*s = spool{limit: s.limit}
+	return err
+}
+
+// stagedRows are some batches, one after the other.
+type stagedRows struct {
+	columns []column.Column
+	size    int
+}
+
+func (s *stagedRows) add(b *column.Batch) {
+	leaf := 0
+	_ = b.Columns(func(in column.Column) error { // It has no error of its own.
+		if leaf == len(s.columns) {
+			s.columns = append(s.columns, column.Column{MaxDef: in.MaxDef})
+		}
+		c := &s.columns[leaf]
+		leaf++
+		at := len(c.Ends)
+		c.Ends = append(c.Ends, in.Ends...)
+		for i := at; i < len(c.Ends); i++ {
+			c.Ends[i] += uint32(len(c.Bytes))
+		}
+		c.Def = append(c.Def, in.Def...)
+		c.Rep = append(c.Rep, in.Rep...)
+		c.Ints = append(c.Ints, in.Ints...)
+		c.Bytes = append(c.Bytes, in.Bytes...)
+		s.size += len(in.Def) + len(in.Rep) + 8*len(in.Ints) + len(in.Bytes) + 4*len(in.Ends)
+		return nil
+	})
+}
+
+func (s *stagedRows) Columns(visit func(column.Column) error) error {
+	for _, c := range s.columns {
+		if err := visit(c); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *spool) close() (err error) {
-	if s.blocks.file != nil {
-		err = s.blocks.file.Close()
+func (s *stagedRows) reset() {
+	for i := range s.columns {
+		s.columns[i].Reset()
 	}
-	*s = spool{limit: s.limit}
-	return err
+	s.size = 0
 }

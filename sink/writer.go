@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 
@@ -79,7 +80,8 @@ func (w *Writer) Write(ctx context.Context, b *column.Batch) error {
 	if w.splits != nil {
 		ids := w.splits.split(b)
 		if slices.ContainsFunc(ids, func(id int32) bool { return id != 0 }) {
-			return w.waiting.add(b, ids, w.Scratch)
+			w.waiting.scratch = w.Scratch
+			return w.waiting.add(b, ids)
 		}
 		if w.direct == nil {
 			w.direct = w.seriesOf(0)
@@ -109,38 +111,77 @@ func (w *Writer) Close(ctx context.Context) ([]delta.DataFile, error) {
 	return files, nil
 }
 
+// partitionWriter has the buffers that writing a partition takes, which then serve the next.
+type partitionWriter struct {
+	series  *series
+	decoder segmentDecoder
+}
+
 // writeWaiting writes small partitions several at a time, since that is mostly waiting for the store.
 func (w *Writer) writeWaiting(ctx context.Context) error {
-	if err := w.waiting.sort(false, ""); err != nil {
+	if err := w.waiting.seal(); err != nil {
 		return err
 	}
-	const atOnce = 16
+	const atOnce, memory = 16, 2 * spoolMemory
 	var mu sync.Mutex
-	room := semaphore.NewWeighted(spoolMemory)
+	idle := make(chan *partitionWriter, atOnce)
+	room := semaphore.NewWeighted(memory)
 	group, ctx := errgroup.WithContext(ctx)
-	for id := range w.waiting.segments {
-		weight := min(max(w.waiting.size(id), spoolMemory/atOnce), spoolMemory)
+	for _, id := range w.waitingOrder() {
+		weight := min(max(w.waiting.size(id), memory/atOnce), memory)
 		if err := room.Acquire(ctx, weight); err != nil {
 			return cmp.Or(group.Wait(), err)
 		}
+		p := w.partitionWriter(id, idle)
 		group.Go(func() error {
 			defer room.Release(weight)
-			s := w.direct
-			if id != 0 || s == nil {
-				s = w.seriesOf(id)
-			}
-			err := w.waiting.replay(id, func(r rows, count int) error { return s.write(ctx, r, count) })
+			s := p.series
+			err := w.waiting.replay(id, &p.decoder, func(r rows, count int) error { return s.write(ctx, r, count) })
 			if err == nil {
 				err = s.close()
 			}
 			s.abort()
 			mu.Lock()
 			defer mu.Unlock()
-			w.done, s.done = append(w.done, s.done...), nil
+			w.done = append(w.done, s.done...)
+			s.done = nil
+			if err == nil {
+				idle <- p
+			}
 			return err
 		})
 	}
 	return errors.Join(group.Wait(), w.waiting.close())
+}
+
+// waitingOrder starts with the partition whose file is open, if any. The largest follow, since
+// an encoder that has found a dictionary of no use in one partition goes without it in the next.
+func (w *Writer) waitingOrder() []int {
+	ids := make([]int, len(w.waiting.partitions))
+	sizes := make([]int64, len(ids))
+	for id := range ids {
+		ids[id] = id
+		sizes[id] = w.waiting.size(id)
+	}
+	if w.direct != nil && len(ids) > 0 {
+		sizes[0] = math.MaxInt64
+	}
+	slices.SortFunc(ids, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
+	return ids
+}
+
+func (w *Writer) partitionWriter(id int, idle <-chan *partitionWriter) *partitionWriter {
+	if id == 0 && w.direct != nil {
+		return &partitionWriter{series: w.direct}
+	}
+	select {
+	case p := <-idle:
+		p.series.partition = w.splits.partitions[id]
+		p.series.folder = w.splits.folder(p.series.partition)
+		return p
+	default:
+		return &partitionWriter{series: w.seriesOf(id)}
+	}
 }
 
 // Abort deletes the files that Close has not returned.

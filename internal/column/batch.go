@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/parquet-go/bitpack/unsafecast"
+
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -30,6 +32,47 @@ func (c *Column) Entry(i int32) []byte {
 	return c.Bytes[c.Ends[i-1]:c.Ends[i]]
 }
 
+// Same reports whether all of its values are one. Nulls do not count.
+func (c *Column) Same() bool {
+	if len(c.Ints) > 0 {
+		words := unsafecast.Slice[byte](c.Ints)
+		return bytes.Equal(words[8:], words[:len(words)-8])
+	}
+	if len(c.Ends) == 0 {
+		return true
+	}
+	length := c.Ends[0]
+	for i, end := range c.Ends {
+		if end != uint32(i+1)*length {
+			return false
+		}
+	}
+	size := c.Ends[len(c.Ends)-1]
+	return bytes.Equal(c.Bytes[length:size], c.Bytes[:size-length])
+}
+
+// Reset empties c, and keeps its buffers.
+func (c *Column) Reset() {
+	c.Def = c.Def[:0]
+	c.Rep = c.Rep[:0]
+	c.Ints = c.Ints[:0]
+	c.Bytes = c.Bytes[:0]
+	c.Ends = c.Ends[:0]
+}
+
+// AppendRun appends so many of one level, or of one index.
+func AppendRun[T byte | int32](dst []T, value T, count int) []T {
+	dst = slices.Grow(dst, count)
+	run := dst[len(dst) : len(dst)+count]
+	if count > 0 {
+		run[0] = value
+	}
+	for done := 1; done < count; done *= 2 {
+		copy(run[done:], run[:done])
+	}
+	return dst[:len(dst)+count]
+}
+
 // Batch is some rows, by column. It is valid until the call that got it returns.
 type Batch struct {
 	Rows int
@@ -49,10 +92,23 @@ type levels struct {
 // Columns calls visit for each leaf column in the schema's order. A Column is
 // valid only during its call, and is not to be changed.
 func (b *Batch) Columns(visit func(Column) error) error {
+	return b.children(b.root, b.rows(), 1, visit)
+}
+
+// Field returns a top-level field of a simple type. Its levels are put in def.
+func (b *Batch) Field(i int, def []byte) (c Column) {
+	_ = b.optional(b.root.children[i], b.rows(), 1, func(in Column) error { // It has no error of its own.
+		c = in
+		c.Def = append(def[:0], in.Def...)
+		return nil
+	})
+	return c
+}
+
+func (b *Batch) rows() levels {
 	rows := b.at(0)
-	rows.def = slices.Grow(rows.def[:0], b.Rows)[:b.Rows]
-	clear(rows.def)
-	return b.children(b.root, *rows, 1, visit)
+	rows.def = AppendRun(rows.def[:0], 0, b.Rows)
+	return *rows
 }
 
 func (b *Batch) at(depth int) *levels {
@@ -82,7 +138,7 @@ func (b *Batch) optional(n *node, parent levels, depth int, visit func(Column) e
 	switch owners := n.owners; {
 	case len(owners) == 0:
 	case len(owners) == len(l.def):
-		fill(l.def, l.live)
+		AppendRun(l.def[:0], l.live, len(l.def))
 	case bytes.Count(l.def, []byte{parent.live}) == len(l.def): // so each owner is its own slot
 		for _, owner := range owners {
 			l.def[owner] = l.live
@@ -114,15 +170,6 @@ func (b *Batch) optional(n *node, parent levels, depth int, visit func(Column) e
 		return b.optional(n.elem, l, depth+2, visit)
 	}
 	return visit(n.column(l))
-}
-
-func fill(s []byte, v byte) {
-	if len(s) > 0 {
-		s[0] = v
-	}
-	for done := 1; done < len(s); done *= 2 {
-		copy(s[done:], s[:done])
-	}
 }
 
 // expand gives each element of n's arrays a slot of its own.

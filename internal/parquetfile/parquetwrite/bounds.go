@@ -62,8 +62,12 @@ func (b *Bounds) add(v values) {
 			b.MinInt = math.MaxInt64
 			b.MaxInt = math.MinInt64
 		}
-		b.MinInt = min(b.MinInt, slices.Min(v.ints))
-		b.MaxInt = max(b.MaxInt, slices.Max(v.ints))
+		low, high := b.MinInt, b.MaxInt
+		for _, n := range v.ints {
+			low = min(low, n)
+			high = max(high, n)
+		}
+		b.MinInt, b.MaxInt = low, high
 	}
 	b.any = true
 }

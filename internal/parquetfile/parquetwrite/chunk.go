@@ -11,164 +11,154 @@ import (
 )
 
 // Pages are encoded here, from a batch's own slices: parquet-go's writer takes
-// boxed values, which cost more than all the rest. They are of version 1, PLAIN
-// or with a dictionary, which every engine reads.
-
-const (
-	// pageMemory is shared between the open pages of all columns.
-	pageMemory     = 32 << 20
-	dictionarySize = 1 << 20
-	// A dictionary is on trial for so many values, and has to save on half of them.
-	trialValues = 1024
-)
+// boxed values, which cost more than all the rest. They are of version 1. A chunk
+// starts with a dictionary on trial, and falls back to one other encoding.
 
 // chunk is a column's part of a row group.
 type chunk struct {
 	Leaf
-	maxDef byte
 	// The open page has indexes while the chunk is indexed, and plain values after.
-	def, rep, plain []byte
-	indexes         []int32
-	indexed         bool
-	dictionary      dictionary
+	def, rep   levels
+	plain      []byte
+	indexes    []int32
+	indexed    bool
+	dictionary dictionary
+	// rest is how many more values must pass before the column's next trial. It outlasts the chunk.
+	rest int
+	// charged is the chunk's part of the pager's memory.
+	charged memory
 
-	codec                      compress.Codec
-	pages                      [][]byte
-	pageBytes, dictionaryPages int
-	levels, values, saved      int64 // saved is what compression took off
-	bounds                     Bounds
+	codec compress.Codec
+	// fallback is the encoding of values that are not indexed. The first page that has any chooses it.
+	fallback                                  pq.Encoding
+	pages                                     [][]byte
+	pageBytes, dictionaryPages, fallbackPages int
+	levels, values, saved                     int64 // saved is what compression took off
+	bounds                                    Bounds
 }
 
 func (c *chunk) start(p *pager) {
-	c.dictionary.reset()
 	c.codec = p.codec
+	c.fallback = pq.Plain
 	c.pages = c.pages[:0]
 	c.pageBytes = 0
-	c.indexed = c.physical != pq.Boolean
+	c.indexed = c.physical != pq.Boolean && c.rest == 0
 	c.dictionaryPages = 0
+	c.fallbackPages = 0
 	c.levels = 0
 	c.values = 0
 	c.saved = 0
 	c.bounds = Bounds{Type: c.Type}
 }
 
-func (c *chunk) open() int { return len(c.plain) + 2*len(c.indexes) + levelsSize(c.def, c.rep) }
-
-// levelsSize is what levels count towards a page's size.
-func levelsSize(def, rep []byte) int { return len(def)/2 + len(rep) }
+// open returns the open page's size. Its levels count as a reader holds them, and not as they are encoded.
+func (c *chunk) open() int { return len(c.plain) + 2*len(c.indexes) + c.def.count/2 + c.rep.count }
 
 // size returns about how many bytes the chunk has so far.
 func (c *chunk) size() int { return c.pageBytes + c.open()/2 + c.dictionary.size()/2 }
 
-func (c *chunk) add(p *pager, in column.Column) error {
+func (c *chunk) add(p *pager, in column.Column) (err error) {
+	if err := c.def.add(p, in.Def, in.MaxDef); err != nil {
+		return err
+	}
+	if err := c.rep.add(p, in.Rep, c.maxRep); err != nil {
+		return err
+	}
 	v := values{in.Ints, in.Bytes, in.Ends}
-	c.maxDef = in.MaxDef
 	c.levels += int64(len(in.Def))
 	c.values += int64(v.count())
 	if c.indexed {
-		c.indexes = c.dictionary.appendIndexes(c.indexes, v)
+		c.indexes = c.dictionary.appendIndexes(c.indexes, &in)
 	} else {
 		c.plain = appendPlain(c.plain, c.physical, v)
 		c.bounds.add(v)
+		c.rest = max(c.rest-v.count(), 0)
 	}
-	full := c.indexed && c.dictionary.size() > min(4*p.pageSize, dictionarySize)
-	trialEnds := c.values >= trialValues && c.values-int64(v.count()) < trialValues
-	onTrial := c.indexed && c.dictionaryPages == 0
-	if onTrial && (trialEnds || full) {
-		c.judgeDictionary()
+
+	full := c.indexed && c.dictionaryIsFull(p)
+	if full || c.open() >= p.pageSize {
+		c.judgeDictionary(p)
 	}
-	pageHasRoom := c.open()+levelsSize(in.Def, in.Rep) < p.pageSize
-	if pageHasRoom && (!full || !c.indexed) {
-		c.def = append(c.def, in.Def...)
-		c.rep = append(c.rep, in.Rep...)
-		return nil
+	if c.indexed && full || c.open() >= p.pageSize {
+		err = c.endPage(p)
 	}
-	err := c.endPage(p, in.Def, in.Rep)
 	c.indexed = c.indexed && !full
+	c.charge(p)
 	return err
 }
 
-// judgeDictionary gives it up, before any page has used it, unless the values repeat enough.
-func (c *chunk) judgeDictionary() {
-	d := &c.dictionary
-	if 2*d.count() <= len(c.indexes) && len(c.indexes) >= 32 {
-		return
-	}
-	for _, i := range c.indexes {
-		one := values{}
-		if len(d.ints) > 0 {
-			one.ints = d.ints[i : i+1]
-		} else {
-			one.bytes = d.entry(i)
-			one.ends = []uint32{uint32(len(one.bytes))}
-		}
-		c.plain = appendPlain(c.plain, c.physical, one)
-	}
-	c.bounds.add(d.values)
-	d.reset()
-	c.indexes = c.indexes[:0]
-	c.indexed = false
-}
-
-// endPage ends the open page, after some last levels. Those are not copied into the
-// chunk: a long array would stay in the buffers of every column under it.
-func (c *chunk) endPage(p *pager, lastDef, lastRep []byte) (err error) {
-	count := len(c.def) + len(lastDef)
-	if count == 0 {
+// endPage ends the open page, if it has any levels.
+func (c *chunk) endPage(p *pager) (err error) {
+	if c.def.count == 0 {
 		return nil
 	}
-	p.raw = p.raw[:0]
-	if c.maxRep > 0 {
-		err = p.addLevels(c.rep, lastRep, c.maxRep)
-	}
-	if err == nil {
-		err = p.addLevels(c.def, lastDef, c.maxDef)
-	}
-	header := dataHeader{int32(count), pq.Plain, pq.RLE, pq.RLE}
+	g := page{kind: pq.DataPage, count: c.def.count, encoding: pq.Plain}
+	p.levels = c.rep.end(p.levels[:0])
+	p.levels = c.def.end(p.levels)
 	switch {
-	case err != nil:
 	case len(c.indexes) > 0:
 		width := max(bits.Len(uint(c.dictionary.count()-1)), 1)
+		p.levels = append(p.levels, byte(width))
 		p.encoded, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(p.encoded, c.indexes)
-		p.raw = append(append(p.raw, byte(width)), p.encoded...)
-		header.Encoding = pq.RLEDictionary
+		g.values = p.encoded
+		g.encoding = pq.RLEDictionary
 		c.dictionaryPages++
-	case c.physical == pq.Boolean:
-		p.raw = append(p.raw, packBits(c.plain)...)
-	default:
-		p.raw = append(p.raw, c.plain...)
+	case len(c.plain) > 0:
+		g.values, err = c.encodeFallback(p)
+		g.encoding = c.fallback
+		c.fallbackPages++
 	}
-	c.def = c.def[:0]
-	c.rep = c.rep[:0]
-	c.plain = c.plain[:0]
-	c.indexes = c.indexes[:0]
 	if err != nil {
 		return err
 	}
-	page, err := p.page(c, pageHeader{Type: pq.DataPage, Data: &header})
-	c.pages = append(c.pages, page)
-	c.pageBytes += len(page)
+	g.levels = p.levels
+	held, err := p.seal(c, g)
+	c.pages = append(c.pages, held)
+	c.pageBytes += len(held)
+	c.plain = c.plain[:0]
+	c.indexes = c.indexes[:0]
+	c.trimPage(p)
 	return err
+}
+
+// encodeFallback returns the open page's values, which are not indexed.
+func (c *chunk) encodeFallback(p *pager) (_ []byte, err error) {
+	if c.fallbackPages == 0 && p.adaptive && p.prefersDeltas(c.physical, c.plain) {
+		c.fallback = pq.DeltaBinaryPacked
+	}
+	switch {
+	case c.fallback == pq.DeltaBinaryPacked:
+		p.encoded, err = encodeDeltas(p.encoded, c.physical, c.plain)
+		return p.encoded, err
+	case c.physical == pq.Boolean:
+		return packBits(c.plain), nil
+	}
+	return c.plain, nil
 }
 
 // finish ends the chunk, which is to lie at an offset. Its bytes are the dictionary's page and then c.pages.
 func (c *chunk) finish(p *pager, offset int64) (meta pq.ColumnMetaData, dictionary []byte, err error) {
-	if c.indexed && c.dictionaryPages == 0 {
-		c.judgeDictionary()
-	}
-	if err := c.endPage(p, nil, nil); err != nil {
+	c.judgeDictionary(p)
+	if err := c.endPage(p); err != nil {
 		return meta, nil, err
 	}
 	meta = pq.ColumnMetaData{
-		Type: c.physical, Encoding: []pq.Encoding{pq.Plain, pq.RLE}, PathInSchema: c.Path, Codec: c.codec.CompressionCodec(), NumValues: c.levels,
+		Type:         c.physical,
+		Encoding:     []pq.Encoding{pq.Plain, pq.RLE},
+		PathInSchema: c.Path,
+		Codec:        c.codec.CompressionCodec(),
+		NumValues:    c.levels,
 	}
 	if c.dictionaryPages > 0 {
 		c.bounds.add(c.dictionary.values)
-		p.raw = appendPlain(p.raw[:0], c.physical, c.dictionary.values)
-		h := pageHeader{Type: pq.DictionaryPage, Dictionary: &pq.DictionaryPageHeader{NumValues: int32(c.dictionary.count()), Encoding: pq.Plain}}
-		dictionary, err = p.page(c, h)
+		p.encoded = appendPlain(p.encoded[:0], c.physical, c.dictionary.values)
+		dictionary, err = p.seal(c, page{kind: pq.DictionaryPage, count: c.dictionary.count(), encoding: pq.Plain, values: p.encoded})
+		c.clearDictionary(p)
 		meta.Encoding = append(meta.Encoding, pq.RLEDictionary)
 		meta.DictionaryPageOffset = offset
+	}
+	if c.fallback != pq.Plain {
+		meta.Encoding = append(meta.Encoding, c.fallback)
 	}
 	meta.DataPageOffset = offset + int64(len(dictionary))
 	meta.TotalCompressedSize = int64(len(dictionary) + c.pageBytes)

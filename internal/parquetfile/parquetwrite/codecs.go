@@ -1,10 +1,10 @@
 package parquetwrite
 
 import (
-	"sync"
+	"encoding/binary"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
-	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 )
@@ -18,19 +18,27 @@ func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
 	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
 }
 
-// entropy is zstd at its fastest.
-var entropy compress.Codec = fastZstd{&parquet.Zstd}
+// numbersPiece is how many bytes of numbers are compressed at a time. Their repeats are short and near.
+// Below 16 KiB the encoder looks for shorter ones, with a table that fits the fastest cache.
+const numbersPiece = 16<<10 - 16
 
-type fastZstd struct{ compress.Codec }
-
-var zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderCRC(false), zstd.WithWindowSize(zstd.MinWindowSize<<7))
-})
-
-func (fastZstd) Encode(dst, src []byte) ([]byte, error) {
-	encoder, err := zstdEncoder()
-	if err != nil {
-		return nil, err
+// compressSnappy leaves a page's body in p.compressed. A Snappy block is its size and then
+// elements that only refer backwards, so pieces can be compressed apart and then joined.
+func (p *pager) compressSnappy(g *page, numbers bool) {
+	p.compressed = binary.AppendUvarint(p.compressed[:0], uint64(g.size()))
+	p.addPiece(g.levels)
+	if !numbers {
+		p.addPiece(g.values)
+		return
 	}
-	return encoder.EncodeAll(src, dst[:0]), nil
+	for piece := range slices.Chunk(g.values, numbersPiece) {
+		p.addPiece(piece)
+	}
+}
+
+func (p *pager) addPiece(piece []byte) {
+	p.piece = grow(p.piece[:0], s2.MaxEncodedLen(len(piece)))
+	p.piece = s2.EncodeSnappy(p.piece, piece)
+	_, sizeLength := binary.Uvarint(p.piece)
+	p.compressed = append(p.compressed, p.piece[sizeLength:]...)
 }

@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
 )
 
 // dictionary numbers a column chunk's distinct values.
@@ -23,7 +25,11 @@ var (
 	salt = [2]uint64{rand.Uint64(), rand.Uint64()}
 )
 
-func hashInt(n int64) uint32 { return uint32(uint64(n) * 0x9e3779b97f4a7c15 >> 32) }
+func hashInt(n int64) uint32 {
+	// Both halves are needed: round doubles differ only in their high bits.
+	hi, lo := bits.Mul64(uint64(n), 0x9e3779b97f4a7c15)
+	return uint32(hi ^ lo>>32)
+}
 
 // key is a text of up to 15 bytes, with its length. A longer one has its hash and a length of 16.
 type key struct{ lo, hi uint64 }
@@ -33,9 +39,15 @@ const keySize = 16
 func keyOf(text []byte) key {
 	if len(text) >= keySize {
 		return key{maphash.Bytes(seed, text), keySize << 56}
-	} else if cap(text) < keySize {
+	}
+	if cap(text) < keySize {
 		text = append(make([]byte, 0, keySize), text...)
 	}
+	return shortKey(text)
+}
+
+// shortKey takes a text that is shorter than a key, and has the capacity of one.
+func shortKey(text []byte) key {
 	words := text[:keySize]
 	mask := &keyMasks[len(text)]
 	return key{binary.LittleEndian.Uint64(words) & mask.lo, binary.LittleEndian.Uint64(words[8:])&mask.hi | uint64(len(text))<<56}
@@ -62,6 +74,11 @@ func (d *dictionary) reset() {
 // size is about that of its page.
 func (d *dictionary) size() int { return 8*len(d.ints) + len(d.bytes) + 4*len(d.ends) }
 
+// memory is what its buffers take.
+func (d *dictionary) memory() int {
+	return 8*cap(d.ints) + cap(d.bytes) + 4*cap(d.ends) + keySize*cap(d.keys) + 4*cap(d.table)
+}
+
 func (d *dictionary) hash(i int32) uint32 {
 	if len(d.ints) > 0 {
 		return hashInt(d.ints[i])
@@ -71,9 +88,13 @@ func (d *dictionary) hash(i int32) uint32 {
 
 // makeRoom makes sure that one more entry can be added.
 func (d *dictionary) makeRoom() {
-	if n := d.count(); 2*n+2*min(n, 1024) < len(d.table) {
-		return
+	n := d.count()
+	if 2*n+2*min(n, 1024) >= len(d.table) {
+		d.rehash()
 	}
+}
+
+func (d *dictionary) rehash() {
 	size := max(4*len(d.table), 16)
 	d.table = slices.Grow(d.table[:0], size)[:size]
 	clear(d.table)
@@ -86,54 +107,111 @@ func (d *dictionary) makeRoom() {
 	}
 }
 
-// appendIndexes appends the numbers of some values, and enters those that are new.
-func (d *dictionary) appendIndexes(dst []int32, v values) []int32 {
-	d.makeRoom()
-	dst = slices.Grow(dst, v.count())
-	for _, n := range v.ints {
-		for at := hashInt(n); ; at++ {
-			slot := &d.table[at&uint32(len(d.table)-1)]
-			if *slot == 0 {
-				dst = append(dst, int32(len(d.ints)))
-				d.ints = append(d.ints, n)
-				*slot = int32(len(d.ints))
-				d.makeRoom()
-				break
-			} else if d.ints[*slot-1] == n {
-				dst = append(dst, *slot-1)
-				break
-			}
-		}
-	}
-	if v.same() {
-		// The column of a file's name is so, and needs only one look-up.
-		index := d.find(v.entry(0))
-		for range v.ends {
-			dst = append(dst, index)
-		}
+// appendIndexes appends the numbers of a column's values, and enters those that are new.
+func (d *dictionary) appendIndexes(dst []int32, in *column.Column) []int32 {
+	v := values{in.Ints, in.Bytes, in.Ends}
+	if v.count() == 0 {
 		return dst
 	}
-	start := uint32(0)
-	for _, end := range v.ends {
-		dst = append(dst, d.find(v.bytes[start:end]))
-		start = end
+	d.makeRoom()
+	dst = grow(dst, v.count())
+	out := dst[len(dst) : len(dst)+v.count()]
+	// The columns of a file's name and of the load's time need only one look-up.
+	same := in.Same()
+	switch {
+	case same && len(v.ints) > 0:
+		return column.AppendRun(dst, d.findInt(v.ints[0]), len(out))
+	case same:
+		return column.AppendRun(dst, d.findText(v.entry(0)), len(out))
+	case len(v.ints) > 0:
+		d.indexInts(out, v.ints)
+	default:
+		d.indexTexts(out, v)
 	}
-	return dst
+	return dst[:len(dst)+len(out)]
 }
 
-func (d *dictionary) find(text []byte) int32 {
+// indexInts calls nothing for a value that is in its first slot.
+func (d *dictionary) indexInts(out []int32, ints []int64) {
+	out = out[:len(ints)]
+	for i, n := range ints {
+		index := d.table[hashInt(n)&uint32(len(d.table)-1)] - 1
+		if uint(index) >= uint(len(d.ints)) || d.ints[index] != n {
+			index = d.findInt(n)
+		}
+		out[i] = index
+	}
+}
+
+func (d *dictionary) findInt(n int64) int32 {
+	for at := hashInt(n); ; at++ {
+		slot := &d.table[at&uint32(len(d.table)-1)]
+		if *slot == 0 {
+			d.ints = append(grow(d.ints, 1), n)
+			*slot = int32(len(d.ints))
+			d.makeRoom()
+			return int32(len(d.ints) - 1)
+		}
+		if d.ints[*slot-1] == n {
+			return *slot - 1
+		}
+	}
+}
+
+// indexTexts calls nothing for a short text that is in its first slot, and does not hash a long one that repeats the last.
+func (d *dictionary) indexTexts(out []int32, v values) {
+	out = out[:len(v.ends)]
+	start := uint32(0)
+	for i, end := range v.ends {
+		text := v.bytes[start:end]
+		start = end
+		if len(text) < keySize && cap(text) >= keySize {
+			k := shortKey(text)
+			index := d.table[k.hash()&uint32(len(d.table)-1)] - 1
+			if uint(index) < uint(len(d.keys)) && d.keys[index] == k {
+				out[i] = index
+				continue
+			}
+		} else if i > 0 && bytes.Equal(text, v.entry(int32(i-1))) {
+			out[i] = out[i-1]
+			continue
+		}
+		out[i] = d.findText(text)
+	}
+}
+
+func (d *dictionary) findText(text []byte) int32 {
 	k := keyOf(text)
 	for at := k.hash(); ; at++ {
 		slot := &d.table[at&uint32(len(d.table)-1)]
 		if *slot == 0 {
-			d.bytes = append(d.bytes, text...)
-			d.ends = append(d.ends, uint32(len(d.bytes)))
-			d.keys = append(d.keys, k)
+			d.bytes = append(grow(d.bytes, len(text)), text...)
+			d.ends = append(grow(d.ends, 1), uint32(len(d.bytes)))
+			d.keys = append(grow(d.keys, 1), k)
 			*slot = int32(len(d.ends))
 			d.makeRoom()
 			return int32(len(d.ends) - 1)
-		} else if d.keys[*slot-1] == k && (len(text) < keySize || bytes.Equal(d.entry(*slot-1), text)) {
+		}
+		if d.keys[*slot-1] == k && (len(text) < keySize || bytes.Equal(d.entry(*slot-1), text)) {
 			return *slot - 1
 		}
 	}
+}
+
+// lookUp returns the values that some indexes stand for. They are the dictionary's own, or lie in buffer.
+func (d *dictionary) lookUp(buffer *values, indexes []int32) values {
+	if len(indexes) == d.count() {
+		return d.values // None has repeated.
+	}
+	v := values{buffer.ints[:0], buffer.bytes[:0], buffer.ends[:0]}
+	for _, i := range indexes {
+		if len(d.ints) > 0 {
+			v.ints = append(v.ints, d.ints[i])
+		} else {
+			v.bytes = append(v.bytes, d.entry(i)...)
+			v.ends = append(v.ends, uint32(len(v.bytes)))
+		}
+	}
+	*buffer = v
+	return v
 }

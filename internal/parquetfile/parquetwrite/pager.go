@@ -1,27 +1,36 @@
 package parquetwrite
 
 import (
-	"encoding/binary"
-	"hash/crc32"
-	"math/bits"
-
 	"github.com/parquet-go/parquet-go/compress"
-	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
 )
 
 // pager compresses the pages of all of a file's columns, and holds them until their row group ends.
 type pager struct {
 	codec compress.Codec
-	// adaptive lets a column have a codec that suits it better.
-	adaptive                         bool
-	pageSize                         int
-	levels, raw, encoded, compressed []byte
+	// adaptive lets a column have a codec or an encoding that suits it better.
+	adaptive bool
+	pageSize int
+	memory   memory
+
+	// These buffers serve one page at a time.
+	levels, encoded, raw, piece, compressed, header []byte
+	lookedUp                                        values
+
 	// Pages lie in slabs, of which those before the one at hand are full.
 	slabs [][]byte
 	slab  int
 }
+
+// page is one that has not been compressed. Its body is its levels and then its values.
+type page struct {
+	kind           pq.PageType
+	count          int
+	encoding       pq.Encoding
+	levels, values []byte
+}
+
+func (g *page) size() int { return len(g.levels) + len(g.values) }
 
 const maxSlab = 4 << 20
 
@@ -47,59 +56,48 @@ func (p *pager) release() {
 	p.slab = 0
 }
 
-// addLevels encodes a page's levels of one kind, which come in two parts.
-func (p *pager) addLevels(first, last []byte, most byte) (err error) {
-	levels := last
-	if len(first) > 0 {
-		p.levels = append(p.levels[:0], first...)
-		p.levels = append(p.levels, last...)
-		levels = p.levels
+// seal returns a page of a chunk as the file has it.
+func (p *pager) seal(c *chunk, g page) ([]byte, error) {
+	if err := p.compress(c, &g); err != nil {
+		return nil, err
 	}
-	p.encoded, err = (&rle.Encoding{BitWidth: bits.Len8(most)}).EncodeLevels(p.encoded, levels)
-	p.raw = append(binary.LittleEndian.AppendUint32(p.raw, uint32(len(p.encoded))), p.encoded...)
+	if err := p.tryEntropy(c, &g); err != nil {
+		return nil, err
+	}
+	c.saved += int64(g.size() - len(p.compressed))
+	p.header = g.appendHeader(p.header[:0], p.compressed)
+	return p.hold(p.header, p.compressed), nil
+}
+
+// compress leaves a page's body in p.compressed.
+func (p *pager) compress(c *chunk, g *page) (err error) {
+	if c.codec == Snappy {
+		p.compressSnappy(g, g.encoding == pq.Plain && c.physical != pq.ByteArray)
+		return nil
+	}
+	p.compressed, err = c.codec.Encode(p.compressed[:0], p.body(g))
 	return err
 }
 
-// pageHeader is the format's, without the statistics that parquet-go's always writes.
-type pageHeader struct {
-	Type         pq.PageType              `thrift:"1,required"`
-	Uncompressed int32                    `thrift:"2,required"`
-	Compressed   int32                    `thrift:"3,required"`
-	CRC          int32                    `thrift:"4,optional"`
-	Data         *dataHeader              `thrift:"5,optional"`
-	Dictionary   *pq.DictionaryPageHeader `thrift:"7,optional"`
+func (p *pager) body(g *page) []byte {
+	p.raw = append(p.raw[:0], g.levels...)
+	p.raw = append(p.raw, g.values...)
+	return p.raw
 }
 
-type dataHeader struct {
-	Count      int32       `thrift:"1,required"`
-	Encoding   pq.Encoding `thrift:"2,required"`
-	Definition pq.Encoding `thrift:"3,required"`
-	Repetition pq.Encoding `thrift:"4,required"`
-}
-
-var compact = new(thrift.CompactProtocol)
-
-// page returns p.raw as a page of a chunk.
-func (p *pager) page(c *chunk, h pageHeader) (_ []byte, err error) {
-	if p.compressed, err = c.codec.Encode(p.compressed[:0], p.raw); err != nil {
-		return nil, err
+// tryEntropy may give a chunk another codec at its first page. Snappy only finds repeats. Text with few different
+// characters and none of those, such as UUIDs and hashes, halves under a codec that weighs the characters.
+func (p *pager) tryEntropy(c *chunk, g *page) (err error) {
+	size := g.size()
+	firstPlainText := len(c.pages) == 0 && c.physical == pq.ByteArray && g.kind == pq.DataPage && g.encoding == pq.Plain
+	barelyShrank := size >= 2<<10 && len(p.compressed) > size-size/8
+	if !p.adaptive || !firstPlainText || !barelyShrank {
+		return nil
 	}
-	// Snappy only finds repeats. Text with few different characters and none of those, such as
-	// UUIDs and hashes, halves under a codec that weighs the characters.
-	size := len(p.raw)
-	firstPlainText := len(c.pages) == 0 && c.physical == pq.ByteArray && h.Data != nil && h.Data.Encoding == pq.Plain
-	barelyShrank := size >= 16<<10 && len(p.compressed) > size-size/8
-	if p.adaptive && firstPlainText && barelyShrank {
-		p.encoded, err = entropy.Encode(p.encoded, p.raw)
-		if err == nil && len(p.encoded) < size-size/4 {
-			c.codec = entropy
-			p.compressed, p.encoded = p.encoded, p.compressed
-		}
+	p.piece, err = entropy.Encode(p.piece, p.body(g))
+	if err == nil && len(p.piece) < size-size/4 {
+		c.codec = entropy
+		p.compressed, p.piece = p.piece, p.compressed
 	}
-	h.Uncompressed = int32(len(p.raw))
-	h.Compressed = int32(len(p.compressed))
-	h.CRC = int32(crc32.ChecksumIEEE(p.compressed))
-	c.saved += int64(h.Uncompressed - h.Compressed)
-	header, err := thrift.Marshal(compact, &h)
-	return p.hold(header, p.compressed), err
+	return err
 }

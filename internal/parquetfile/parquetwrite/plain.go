@@ -1,12 +1,12 @@
 package parquetwrite
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
-	"slices"
 
+	"github.com/parquet-go/bitpack/unsafecast"
 	pq "github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sys/cpu"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 )
@@ -27,21 +27,11 @@ func (v values) entry(i int32) []byte {
 	return v.bytes[v.ends[i-1]:v.ends[i]]
 }
 
-// same reports whether there are texts, and all are one.
-func (v values) same() bool {
-	for i, end := range v.ends {
-		if end != uint32(i+1)*v.ends[0] {
-			return false
-		}
-	}
-	return len(v.ends) > 0 && bytes.Equal(v.bytes[v.ends[0]:], v.bytes[:len(v.bytes)-int(v.ends[0])])
-}
-
 // appendPlain appends values in the PLAIN encoding. A boolean takes a byte until its page is packed.
 func appendPlain(dst []byte, physical pq.Type, v values) []byte {
 	at := len(dst)
-	grow := func(size int) []byte {
-		dst = slices.Grow(dst, size)[:at+size]
+	extend := func(size int) []byte {
+		dst = grow(dst, size)[:at+size]
 		return dst[at:]
 	}
 	switch {
@@ -49,8 +39,8 @@ func appendPlain(dst []byte, physical pq.Type, v values) []byte {
 		return append(dst, v.bytes...)
 	case physical == pq.ByteArray:
 		const stride = 32 // So many bytes are copied with no call and no branch on the length.
-		dst = slices.Grow(dst, len(v.bytes)+4*len(v.ends)+stride)
-		out := grow(len(v.bytes) + 4*len(v.ends))
+		dst = grow(dst, len(v.bytes)+4*len(v.ends)+stride)
+		out := extend(len(v.bytes) + 4*len(v.ends))
 		start := uint32(0)
 		for _, end := range v.ends {
 			binary.LittleEndian.PutUint32(out, end-start)
@@ -72,21 +62,23 @@ func appendPlain(dst []byte, physical pq.Type, v values) []byte {
 			}
 		}
 	case physical == pq.Boolean:
-		for i, out := 0, grow(len(v.ints)); i < len(out); i++ {
+		for i, out := 0, extend(len(v.ints)); i < len(out); i++ {
 			out[i] = byte(v.ints[i])
 		}
 	case physical == pq.Int32:
-		out := grow(4 * len(v.ints))
+		out := extend(4 * len(v.ints))
 		for i, n := range v.ints {
 			binary.LittleEndian.PutUint32(out[4*i:], uint32(n))
 		}
 	case physical == pq.Float:
-		out := grow(4 * len(v.ints))
+		out := extend(4 * len(v.ints))
 		for i, n := range v.ints {
 			binary.LittleEndian.PutUint32(out[4*i:], math.Float32bits(float32(math.Float64frombits(uint64(n)))))
 		}
+	case !cpu.IsBigEndian:
+		copy(extend(8*len(v.ints)), unsafecast.Slice[byte](v.ints))
 	default:
-		out := grow(8 * len(v.ints))
+		out := extend(8 * len(v.ints))
 		for i, n := range v.ints {
 			binary.LittleEndian.PutUint64(out[8*i:], uint64(n))
 		}
@@ -96,12 +88,16 @@ func appendPlain(dst []byte, physical pq.Type, v values) []byte {
 
 // packBits turns bytes that are 0 or 1 into bits, in place.
 func packBits(flags []byte) []byte {
-	for i := 0; i < len(flags); i += 8 {
-		var packed byte
-		for k, flag := range flags[i:min(i+8, len(flags))] {
-			packed |= flag << k
-		}
-		flags[i/8] = packed
+	// The product has the low bit of each of a word's bytes in its top byte.
+	const gather = 0x0102040810204080
+	whole := len(flags) / 8
+	var last [8]byte
+	rest := copy(last[:], flags[8*whole:])
+	for i := range whole {
+		flags[i] = byte(binary.LittleEndian.Uint64(flags[8*i:]) * gather >> 56)
 	}
-	return flags[:(len(flags)+7)/8]
+	if rest == 0 {
+		return flags[:whole]
+	}
+	return append(flags[:whole], byte(binary.LittleEndian.Uint64(last[:])*gather>>56))
 }
