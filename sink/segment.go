@@ -34,7 +34,8 @@ type segmentEncoder struct {
 
 func (e *segmentEncoder) begin(others []byte) {
 	e.start = len(others)
-	e.data = append(others, make([]byte, segmentHeader)...)
+	e.data = others
+	e.data = append(e.data, make([]byte, segmentHeader)...)
 }
 
 func (e *segmentEncoder) finish(rows int) []byte {
@@ -115,7 +116,8 @@ func (e *segmentEncoder) addTexts(p *picker, values []int32) {
 		}
 		text := p.Entry(values[0])
 		e.addNumber(len(text) + 1)
-		e.data = append(withRoom(e.data, len(e.data), len(text))[:len(e.data)], text...)
+		e.data = withRoom(e.data, len(e.data), len(text))[:len(e.data)]
+		e.data = append(e.data, text...)
 		count := p.countRun(values)
 		if count > 1 {
 			e.addNumber(0)

@@ -54,7 +54,7 @@ def make_row(i: int, random: Random) -> Row:
         "amount": Decimal(random.randrange(-(10**9), 10**9)).scaleb(-4),
         "wraps": wrap(i * 100_003 + random.randrange(9), 32),
         "wraps_long": wrap(i * (2**49 + 12345) + random.randrange(9), 64),
-        "gaps": None if i == 300 or i > 1000 and random.randrange(3) == 0 else i * 7,
+        "gaps": None if i == 300 or (i > 1000 and random.randrange(3) == 0) else i * 7,
         "runs": i // 3,
         # Its nulls fill whole pages, before and after those with values.
         "list": [None] * 300 if i % 75_000 < 2500 else [i, None, i + 10**6][: i % 4],
