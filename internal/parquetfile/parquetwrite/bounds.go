@@ -9,6 +9,7 @@ import (
 
 	pq "github.com/parquet-go/parquet-go/format"
 
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -32,6 +33,9 @@ const keptBytes = (ExactCharacters + 2) * utf8.UTFMax
 
 // Merge widens b to hold the values of other too.
 func (b *Bounds) Merge(other *Bounds) { b.add(other.values()) }
+
+// Add widens b to hold the values of a leaf's vector, which are of b's Type.
+func (b *Bounds) Add(v *column.Vector) { b.add(values{v.Ints, v.Bytes, v.Ends}) }
 
 func (b *Bounds) add(v values) {
 	if v.count() == 0 {
@@ -58,8 +62,12 @@ func (b *Bounds) add(v values) {
 			b.MinInt = math.MaxInt64
 			b.MaxInt = math.MinInt64
 		}
-		b.MinInt = min(b.MinInt, slices.Min(v.ints))
-		b.MaxInt = max(b.MaxInt, slices.Max(v.ints))
+		low, high := b.MinInt, b.MaxInt
+		for _, n := range v.ints {
+			low = min(low, n)
+			high = max(high, n)
+		}
+		b.MinInt, b.MaxInt = low, high
 	}
 	b.any = true
 }
