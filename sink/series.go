@@ -24,6 +24,8 @@ type series struct {
 
 	open *file
 	done []delta.DataFile
+	// inGroup says that the open file has a row group with ready-made chunks, so it cannot end.
+	inGroup bool
 }
 
 // file is one data file in the making.
@@ -79,10 +81,14 @@ func (s *series) write(ctx context.Context, r rows, count int) error {
 	if err := s.encoder.Write(r, count); err != nil {
 		return s.failed(s.open, err)
 	}
-	if s.encoder.Size() >= s.writer.FileSize {
-		return s.close()
+	return s.closeIfFull()
+}
+
+func (s *series) closeIfFull() error {
+	if s.inGroup || s.encoder.Size() < s.writer.FileSize {
+		return nil
 	}
-	return nil
+	return s.close()
 }
 
 func (s *series) failed(f *file, err error) error {

@@ -9,6 +9,7 @@ import (
 
 	pq "github.com/parquet-go/parquet-go/format"
 
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -32,6 +33,9 @@ const keptBytes = (ExactCharacters + 2) * utf8.UTFMax
 
 // Merge widens b to hold the values of other too.
 func (b *Bounds) Merge(other *Bounds) { b.add(other.values()) }
+
+// Add widens b to hold the values of a leaf's vector, which are of b's Type.
+func (b *Bounds) Add(v *column.Vector) { b.add(values{v.Ints, v.Bytes, v.Ends}) }
 
 func (b *Bounds) add(v values) {
 	if v.count() == 0 {

@@ -48,6 +48,8 @@ type Encoder struct {
 	footer    pq.FileMetaData
 	groupRows int64
 	observe   ChunkObserver
+	// copied marks the leaves whose chunks come ready-made. It is nil but between BeginGroup and EndGroup.
+	copied []bool
 }
 
 // NewEncoder returns one that has no file open.
@@ -67,6 +69,7 @@ func (e *Encoder) Start(out io.Writer, observe ChunkObserver) {
 	e.observe = observe
 	e.size = 0
 	e.groupRows = 0
+	e.copied = nil
 	e.footer = pq.FileMetaData{
 		Version: 1,
 		Schema:  e.layout.elements,
@@ -94,7 +97,7 @@ func (e *Encoder) emit(data []byte) {
 	e.size += int64(len(data))
 }
 
-// Write adds rows to the open row group, and writes the group if it is full.
+// Write adds rows to the open row group, and writes the group if it is full and BeginGroup did not start it.
 func (e *Encoder) Write(columns Columns, rows int) error {
 	var groupSize int64
 	next, given := 0, -1
@@ -106,6 +109,9 @@ func (e *Encoder) Write(columns Columns, rows int) error {
 		}
 		c := &e.chunks[next]
 		next++
+		if e.isCopied(next - 1) {
+			return nil
+		}
 		if e.groupRows == 0 {
 			c.start(&e.pager)
 		}
@@ -114,50 +120,62 @@ func (e *Encoder) Write(columns Columns, rows int) error {
 		return err
 	})
 	e.groupRows += int64(rows)
-	if err != nil || groupSize < e.groupSize {
+	if err != nil || groupSize < e.groupSize || e.copied != nil {
 		return err
 	}
-	return e.endGroup()
+	return e.Flush()
 }
 
-// endGroup writes the open row group, if it has rows.
-func (e *Encoder) endGroup() error {
-	if e.groupRows == 0 {
+// Flush writes the open row group, if it has rows.
+func (e *Encoder) Flush() error { return e.writeGroup(e.groupRows, nil) }
+
+// writeGroup takes the chunks of the copied leaves from ready, and the others from Write.
+func (e *Encoder) writeGroup(rows int64, ready []Chunk) (err error) {
+	if rows == 0 {
 		return nil
 	}
-	group := pq.RowGroup{NumRows: e.groupRows, FileOffset: e.size, Columns: make([]pq.ColumnChunk, len(e.chunks))}
+	group := pq.RowGroup{NumRows: rows, FileOffset: e.size, Columns: make([]pq.ColumnChunk, len(e.chunks))}
 	for i := range e.chunks {
-		c := &e.chunks[i]
-		meta, dictionary, err := c.finish(&e.pager, e.size)
+		meta := &group.Columns[i].MetaData
+		if e.isCopied(i) {
+			*meta, err = e.emitCopied(i, &ready[i])
+		} else {
+			*meta, err = e.emitEncoded(i)
+		}
 		if err != nil {
 			return err
 		}
-		e.emit(dictionary)
-		for _, page := range c.pages {
-			e.emit(page)
-		}
-		if e.observe != nil {
-			e.observe(i, &c.bounds, c.values)
-		}
-		group.Columns[i].MetaData = meta
 		group.TotalByteSize += meta.TotalUncompressedSize
 	}
 	group.TotalCompressedSize = e.size - group.FileOffset
+	group.Ordinal = int16(len(e.footer.RowGroups))
+	e.footer.RowGroups = append(e.footer.RowGroups, group)
+	e.footer.NumRows += rows
 	e.groupRows = 0
-	e.addGroup(group)
+	e.copied = nil
 	e.pager.release()
 	return e.out.Flush()
 }
 
-func (e *Encoder) addGroup(group pq.RowGroup) {
-	group.Ordinal = int16(len(e.footer.RowGroups))
-	e.footer.RowGroups = append(e.footer.RowGroups, group)
-	e.footer.NumRows += group.NumRows
+func (e *Encoder) emitEncoded(leaf int) (pq.ColumnMetaData, error) {
+	c := &e.chunks[leaf]
+	meta, dictionary, err := c.finish(&e.pager, e.size)
+	if err != nil {
+		return meta, err
+	}
+	e.emit(dictionary)
+	for _, page := range c.pages {
+		e.emit(page)
+	}
+	if e.observe != nil {
+		e.observe(leaf, &c.bounds, c.values)
+	}
+	return meta, nil
 }
 
 // Finish writes the last row group and the footer.
 func (e *Encoder) Finish() error {
-	if err := e.endGroup(); err != nil {
+	if err := e.Flush(); err != nil {
 		return err
 	}
 	footer, err := thrift.Marshal(compact, &e.footer)

@@ -30,8 +30,13 @@ type Leaf struct {
 
 	physical pq.Type
 	maxRep   byte
+	steps    []pq.SchemaElement // those that lead to it
 	given    int // its place among the batch's columns
 }
+
+// Elements returns the elements of the schema that lead to the leaf, with its own last.
+// They say what physical type and levels its pages have.
+func (l Leaf) Elements() []pq.SchemaElement { return l.steps }
 
 // NewLayout lays out a struct's fields, under their physical names and ids if they are mapped.
 // omit, if set, chooses simple top-level fields that batches have and files do not.
@@ -63,6 +68,7 @@ func (l *Layout) add(e pq.SchemaElement, t schema.Type, at Leaf) {
 		}
 		l.elements = append(l.elements, e)
 		at.Path = append(slices.Clip(at.Path), e.Name)
+		at.steps = append(slices.Clip(at.steps), e)
 	}
 	part := func(name string, repetition pq.FieldRepetitionType) pq.SchemaElement {
 		return pq.SchemaElement{Name: name, RepetitionType: thrift.New(repetition)}
