@@ -3,8 +3,11 @@ package datafile
 import (
 	"context"
 	"errors"
+	"runtime"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/storage"
@@ -24,7 +27,18 @@ type Census struct {
 
 	snapshot *delta.Snapshot
 	scanner  *scanner
+	// readers has a scanner for each core that has been used. mu guards the counts while they run.
+	readers []*scanner
+	mu      sync.Mutex
 }
+
+const (
+	// A large file is read on several cores, each of which takes at least minShare bytes of it.
+	minShare = 8 << 20
+	// Each core holds a row group and a page of every column, so only a few read, and only one in a wide table.
+	maxReaders       = 4
+	maxSharedColumns = 256
+)
 
 // NewCensus returns a Census that has counted nothing yet.
 func (t *Table) NewCensus() *Census {
@@ -45,34 +59,67 @@ func (c *Census) Since(p ledger.Position, from int64) int64 {
 
 // AddFile counts a data file's live rows, and returns how many rows it has with the deleted ones.
 func (c *Census) AddFile(ctx context.Context, add *delta.Add) (total int64, err error) {
-	s := c.scanner
-	s.checksTypes = c.Thorough
-	ingestedAt, _ := s.schema.Find([]string{schema.IngestedAt})
-	from := s.origins(add)
-	when := s.cursor(add, ingestedAt)
-	wanted := func(f schema.Field) bool {
-		return c.Thorough || from.needs(f) || c.Loads != nil && f.Is(schema.IngestedAt)
+	in, err := c.scanner.input(ctx, add)
+	if err != nil {
+		return 0, err
 	}
-	err = s.scan(ctx, add, wanted, func(at chunk) error {
-		from.start(at.Vector)
-		when.start(at.Vector)
-		for row := range at.rows {
-			if !at.isLive(row) {
-				continue
-			}
-			origin, offset := from.at(row)
-			c.Rows[origin]++
-			if offset >= 0 {
-				c.addOffset(origin, offset)
-			} else if c.Loads != nil {
-				micros, _, _ := when.at(row)
-				c.Loads[Row{Origin: origin, IngestedAt: micros}] = true
-			}
-		}
+	shares := int(min(add.Size/minShare, maxReaders, int64(runtime.GOMAXPROCS(0))))
+	if shares == 0 || countLeaves(c.scanner.schema) > maxSharedColumns {
+		shares = 1
+	}
+	for len(c.readers) < shares {
+		c.readers = append(c.readers, c.scanner.another(false))
+	}
+	rows := make([]int64, shares)
+	var group errgroup.Group
+	for i := range shares {
+		size := add.Size/int64(shares) + 1
+		group.Go(func() (err error) {
+			rows[i], err = c.addPart(ctx, c.readers[i], in, storage.Range{Offset: int64(i) * size, Length: size})
+			return err
+		})
+	}
+	err = group.Wait()
+	for _, n := range rows {
+		total += n
+	}
+	return total, err
+}
+
+func (c *Census) addPart(ctx context.Context, s *scanner, in *input, part storage.Range) (total int64, err error) {
+	s.checksTypes = c.Thorough
+	var ingestedAt []int
+	if c.Loads != nil {
+		ingestedAt, _ = s.schema.Find([]string{schema.IngestedAt})
+	}
+	from := s.origins(in.add)
+	when := s.cursor(in.add, ingestedAt)
+	file, err := s.open(ctx, in, func(f schema.Field) bool {
+		return c.Thorough || from.needs(f) || c.Loads != nil && f.Is(schema.IngestedAt)
+	})
+	if err != nil {
+		return 0, err
+	}
+	err = s.read(in, file, part, func(at chunk) error {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		from.runs(at, when, func(row Row, from, to int) { c.addRows(row, at.liveRows(from, to)) })
 		total += int64(at.rows)
 		return nil
 	})
 	return total, err
+}
+
+func (c *Census) addRows(row Row, count int64) {
+	if count == 0 {
+		return
+	}
+	c.Rows[row.Origin] += count
+	if row.Offset >= 0 {
+		c.addOffset(row.Origin, row.Offset)
+	} else if c.Loads != nil {
+		c.Loads[Row{Origin: row.Origin, IngestedAt: row.IngestedAt}] = true
+	}
 }
 
 func (c *Census) addOffset(partition string, offset int64) {

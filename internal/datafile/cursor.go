@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 
@@ -39,6 +40,32 @@ func (c *cursor) start(v *column.Vector) {
 		c.vectors = append(c.vectors, v)
 		c.next = append(c.next, 0)
 	}
+}
+
+// isEmpty reports whether none of the rows that the cursor has started on has a value.
+func (c *cursor) isEmpty() bool {
+	return c.constant == nil && (len(c.vectors) == 0 || len(c.vectors[len(c.vectors)-1].Owners) == 0)
+}
+
+// isUniform reports whether the rows that the cursor has started on surely have one value, or all have none.
+func (c *cursor) isUniform(rows int) bool {
+	if c.constant != nil || c.isEmpty() {
+		return true
+	}
+	v := c.vectors[len(c.vectors)-1]
+	switch {
+	case len(v.Owners) < rows || v.Type.Kind >= schema.Struct:
+		return false
+	case len(v.Ints) > 0:
+		return slices.Equal(v.Ints[1:], v.Ints[:rows-1])
+	}
+	size := v.Ends[0]
+	for i, end := range v.Ends {
+		if end != uint32(i+1)*size {
+			return false
+		}
+	}
+	return bytes.Equal(v.Bytes[size:], v.Bytes[:len(v.Bytes)-int(size)])
 }
 
 // at returns a row's value, as a number or as bytes. Rows are asked for in order.

@@ -49,6 +49,28 @@ func (o *origins) start(v *column.Vector) {
 	}
 }
 
+// runs calls visit for each stretch of a chunk's rows that came from one place. when reads their IngestedAt.
+func (o *origins) runs(at chunk, when *cursor, visit func(row Row, from, to int)) {
+	o.start(at.Vector)
+	when.start(at.Vector)
+	rowAt := func(i int) (row Row) {
+		row.Origin, row.Offset = o.at(i)
+		row.IngestedAt, _, _ = when.at(i)
+		return row
+	}
+	varies := slices.ContainsFunc([]*cursor{o.file, o.topic, o.partition, o.offset, when}, func(c *cursor) bool { return !c.isUniform(at.rows) })
+	last := rowAt(0)
+	from := 0
+	for i := 1; i < at.rows && varies; i++ {
+		if row := rowAt(i); row != last {
+			visit(last, from, i)
+			last = row
+			from = i
+		}
+	}
+	visit(last, from, at.rows)
+}
+
 // at returns a row's origin, and its offset or -1.
 func (o *origins) at(row int) (name string, offset int64) {
 	var partition int64

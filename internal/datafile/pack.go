@@ -3,26 +3,32 @@ package datafile
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/delta"
-	"github.com/alluvia-dev/alluvia/internal/parquetfile"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
+// packCores is how many one Pack uses. A pool runs several at once, so more would mostly take memory.
+const packCores = 2
+
 // Pack copies the rows of one partition's files into a new one. It leaves out the files that cannot be
 // copied, and returns the reasons by their paths. It writes nothing unless two or more are left.
-func Pack(ctx context.Context, table storage.Store, t schema.Type, settings delta.Settings, adds []*delta.Add) (files []delta.DataFile, unfit map[string]string, err error) {
+func Pack(
+	ctx context.Context, table storage.Store, t schema.Type, settings delta.Settings, adds []*delta.Add,
+) (files []delta.DataFile, unfit map[string]string, err error) {
 	s := newScanner(table, t, settings)
-	s.parquet = parquetfile.NewScanner(true)
+	c := newCopier(s, min(packCores, runtime.GOMAXPROCS(0)))
+	c.merges = true
 	unfit = map[string]string{}
 	adds = slices.Clone(adds)
 	for len(adds) > 1 {
-		files, err = s.rewrite(ctx, adds)
+		copied, err := c.rewrite(ctx, s, adds)
 		fault, isUnfit := errors.AsType[unfitError](err)
 		if !isUnfit {
-			return files, unfit, err
+			return copied.Add, unfit, err
 		}
 		unfit[fault.add.Path] = fault.Error()
 		adds = slices.DeleteFunc(adds, func(add *delta.Add) bool { return add == fault.add })

@@ -152,17 +152,60 @@ func (p *place) restore(have, rescued *value) (moved int) {
 	return moved
 }
 
+// mark returns the decimal mark of text here, given the one further out or 0.
+func (p *place) mark(outer byte) byte {
+	if outer == 0 && p.notation&schema.DecimalComma != 0 {
+		return ','
+	}
+	return outer
+}
+
+// keyed does what name does, for all values of a scan's vector at once.
+// It returns nil if those need more, such as a call of reshape.
+func (p *place) keyed(v *column.Vector, mark byte) *column.Vector {
+	mark = p.mark(mark)
+	hasFractions := v.Type.Kind.IsNumber() && !v.Type.Kind.IsInteger()
+	out := *v
+	switch {
+	case p.retyped && (p.old.Kind >= schema.Struct || p.next.Kind >= schema.Struct):
+		return nil
+	case p.retyped && p.next.Kind == schema.String && hasFractions && mark == ',':
+		return nil
+	case v.Type.Kind != p.old.Kind && max(v.Type.Kind, p.old.Kind) >= schema.Struct:
+		return nil
+	case v.Elem != nil:
+		if out.Elem = p.elem.keyed(v.Elem, mark); out.Elem == nil {
+			return nil
+		}
+	}
+	if v.Key != nil {
+		out.Key = new(*v.Key) // A vector keeps its place while it is read.
+	}
+	out.Fields = nil
+	for _, f := range v.Fields {
+		if len(f.Owners) == 0 {
+			continue
+		}
+		inner := p.fields[position(f.Name)]
+		field := inner.keyed(f, mark)
+		if field == nil {
+			return nil
+		}
+		field.Name = inner.key
+		out.Fields = append(out.Fields, field)
+	}
+	return &out
+}
+
 // reshape prepares values for a nested type: JSON text is read, a single value becomes an
 // array of one, and an XML element's text becomes a field. A number that becomes text gets
 // the decimal mark by which that text would be read: the locale's, or with none the column's.
 func (p *place) reshape(v *value, mark byte, valueTag string, scratch *column.Record) {
 	key := v.key
-	if mark == 0 && p.notation&schema.DecimalComma != 0 {
-		mark = ','
-	}
+	mark = p.mark(mark)
 	switch {
 	case !p.changes || v.Kind == column.Null:
-	case p.retyped && p.next.Kind == schema.String && v.Kind == column.Number && mark == ',':
+	case p.retyped && p.next.Kind == schema.String && v.Kind == column.Number && mark == ',' && strings.Contains(v.text, "."):
 		v.Kind = column.String
 		v.text = strings.Replace(v.text, ".", ",", 1)
 	case p.retyped && p.next.Kind >= schema.Struct:

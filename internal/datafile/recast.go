@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -43,19 +42,23 @@ func (r *Recasting) add(other Recasting) {
 // errNoPlace marks a value that can be neither converted nor rescued.
 var errNoPlace = errors.New("a value would be lost")
 
-// recaster converts the rows of one data file. The columns that change go through a
-// Builder as records, so values meet their types where all do. The others pass as they are.
+// recaster converts some rows of a data file. The columns that change go through a
+// Builder, so values meet their types where all do. The others pass as they are.
 type recaster struct {
 	*Recast
 	Recasting
-	// changed says that the file cannot stay.
-	changed bool
+	// restored says that a rescued value has been offered to a column.
+	restored bool
+	// keepsStructure says that some leaves of the changing columns are copied, so no struct or array may appear around them.
+	keepsStructure bool
 
 	old     schema.Type
 	root    *place
 	builder *column.Builder
 	// built has the new positions of the builder's columns, and moved those of the old ones.
 	built, moved []int
+	// positions has the old ones by name.
+	positions map[string]int
 	// The old positions of Alluvia's columns, or -1.
 	rescued, source int
 
@@ -80,14 +83,14 @@ func (s *scanner) recaster(r *Recast, corrections map[string]schema.Notation) *r
 		mark:    options.Locale.Get(r.Options),
 		moves:   s.moves,
 	}
-	positions := map[string]int{}
+	c.positions = map[string]int{}
 	for i, f := range s.schema.Fields {
-		positions[f.Name] = i
+		c.positions[f.Name] = i
 		c.moved = append(c.moved, -1)
 	}
 	var columns schema.Type
 	for i, f := range r.Schema.Fields {
-		if k, had := positions[f.Name]; had && !c.root.fields[k].changes && k != c.rescued {
+		if k, had := c.positions[f.Name]; had && !c.root.fields[k].changes && k != c.rescued {
 			c.moved[k] = i
 		} else {
 			c.built = append(c.built, i)
@@ -111,13 +114,23 @@ func ownText(t schema.Type, name string) int {
 }
 
 // needs reports whether a column tells if the file can stay.
-func (c *recaster) needs(f schema.Field) bool {
-	return c.moved[slices.IndexFunc(c.old.Fields, func(g schema.Field) bool { return g.Name == f.Name })] < 0
+func (c *recaster) needs(f schema.Field) bool { return c.moved[c.positions[f.Name]] < 0 }
+
+// result returns what has become of the rows so far.
+func (c *recaster) result() Swap {
+	swap := Swap{Recasting: c.Recasting}
+	swap.Misfits = c.builder.Misfits()
+	swap.shape.Merge(c.builder.Shape())
+	for _, sign := range c.builder.Signs(false) {
+		// The rows are of many files, so one's 4,25 does not make another's 1.234 a thousand.
+		sign.Assumed = false
+		swap.signs = append(swap.signs, sign)
+	}
+	return swap
 }
 
 // recast returns some rows under the new schema. They are valid until the next call.
 func (c *recaster) recast(v *column.Vector, rows int) (*column.Vector, error) {
-	c.changed = c.changed || c.root.stale(v)
 	c.RowsCopied += int64(rows)
 	out := &column.Vector{Type: v.Type}
 	changing := &column.Vector{Type: v.Type}
@@ -135,7 +148,7 @@ func (c *recaster) recast(v *column.Vector, rows int) (*column.Vector, error) {
 	}
 	for i, f := range c.builder.Vectors(positionName) {
 		if c.rescued >= 0 && c.Schema.Fields[c.built[i]].Name == c.old.Fields[c.rescued].Name {
-			f = c.rescuedData(v, f, left)
+			f = c.rescuedData(v, f, left, rows)
 		}
 		f.Name = positionName(c.built[i])
 		out.Fields = append(out.Fields, f)
@@ -148,37 +161,6 @@ func textCursor(v *column.Vector, position int) *cursor {
 	c := &cursor{path: []int{position}}
 	c.start(v)
 	return c
-}
-
-// build gives the builder the rows, and returns what is left of the rescued data of those that took some.
-func (c *recaster) build(v *column.Vector, rescued, source *cursor, rows int) (left []*value, err error) {
-	_ = c.builder.Flush() // It writes nothing.
-	valueTag := c.builder.ValueTag
-	err = v.Records(rows, &c.reading, func(r *column.Record) error {
-		_, origin, _ := source.at(len(left))
-		if err := c.enterFile(origin); err != nil {
-			return err
-		}
-		row := newValue(r, r.Values)
-		kept := (*value)(nil)
-		if !c.root.name(row) {
-			return fmt.Errorf("%w: the column has a map whose keys are not text or numbers", errNoPlace)
-		}
-		if _, text, ok := rescued.at(len(left)); ok && c.Restores {
-			kept = parseValue(text, &c.scratch)
-			if kept == nil || kept.Kind != column.Object || c.root.restore(row, kept) == 0 {
-				kept = nil
-			}
-		}
-		left = append(left, kept)
-		c.changed = c.changed || kept != nil
-		c.root.reshape(row, c.mark, valueTag, &c.scratch)
-		if err := c.builder.Object(row.record(&c.writing)); err != nil {
-			return fmt.Errorf("%w: %s", errNoPlace, err.Error())
-		}
-		return nil
-	})
-	return left, err
 }
 
 // enterFile has the next row's text read with the options of the file that it came from.
@@ -203,13 +185,17 @@ func (c *recaster) enterFile(origin []byte) error {
 }
 
 // rescuedData joins what the rows still have of it with what the builder has rescued.
-func (c *recaster) rescuedData(v, built *column.Vector, left []*value) *column.Vector {
+func (c *recaster) rescuedData(v, built *column.Vector, left map[int]*value, rows int) *column.Vector {
 	out := &column.Vector{Type: built.Type}
 	built.Name = positionName(0)
 	before := textCursor(v, c.rescued)
 	source := textCursor(v, c.source)
 	now := textCursor(&column.Vector{Fields: []*column.Vector{built}}, 0)
-	for row, kept := range left {
+	if before.isEmpty() && now.isEmpty() {
+		return out
+	}
+	for row := range rows {
+		kept := left[row]
 		_, text, has := before.at(row)
 		if has {
 			c.RescuedBefore++

@@ -10,7 +10,6 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
-	"github.com/alluvia-dev/alluvia/internal/parquetfile"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/schema"
 	"github.com/alluvia-dev/alluvia/sink"
@@ -91,12 +90,16 @@ func (t *Table) reviseFiles(ctx context.Context, r *Revision) ([]*Swap, error) {
 	r.done = map[delta.FileKey]*Swap{}
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(max(r.Workers, 1))
+	c := newCopier(t.scanner(), r.Workers)
+	c.recast = r.Recast
+	c.corrections = r.corrections
+	c.dryRun = r.DryRun
 	listErr := t.snapshot.Adds(ctx, delta.NoStats, func(add *delta.Add) error {
 		swap, known := earlier[add.Key()]
 		delete(earlier, add.Key())
 		if !known {
 			swap = &Swap{Dropped: map[string]int64{}}
-			group.Go(func() error { return t.reviseFile(running, add, r, swap) })
+			group.Go(func() error { return t.reviseFile(running, add, r, c, swap) })
 		}
 		r.done[add.Key()] = swap
 		swaps = append(swaps, swap)
@@ -149,48 +152,41 @@ func discardCopies(ctx context.Context, table storage.Store, swaps map[delta.Fil
 
 var errStale = errors.New("the file needs a copy")
 
-func (t *Table) reviseFile(ctx context.Context, add *delta.Add, r *Revision, swap *Swap) (err error) {
+func (t *Table) reviseFile(ctx context.Context, add *delta.Add, r *Revision, c *copier, swap *Swap) (err error) {
 	s := t.scanner()
 	if s.leaveOut, err = s.choose(ctx, add, r, swap.Dropped); err != nil {
 		return err
 	}
 	stale := !s.leaveOut.IsEmpty()
 	if r.Recast != nil && !stale {
-		c := s.recaster(r.Recast, nil)
-		err = s.scan(ctx, add, c.needs, func(at chunk) error {
-			_, err := c.recast(at.live())
-			if err == nil && c.changed {
-				return errStale
-			}
-			return err
-		})
-		stale = errors.Is(err, errStale)
-		if !stale && err != nil {
-			return s.unfit(add, err)
-		}
+		stale, err = s.isStale(ctx, add, r.Recast)
 	}
-	if !stale {
-		return nil
+	if err != nil || !stale {
+		return err
 	}
-	// The dates in our own files are known to be of the new calendar.
-	s.parquet = parquetfile.NewScanner(!delta.IsOurs(add.Path))
-	s.dryRun = r.DryRun
 	swap.Remove = []*delta.Add{add}
-	if r.Recast != nil {
-		s.recast = s.recaster(r.Recast, r.corrections)
-	}
-	swap.Add, err = s.rewrite(ctx, swap.Remove)
-	if err == nil && r.Recast != nil {
-		swap.Recasting = s.recast.Recasting
-		swap.Misfits = s.recast.builder.Misfits()
-		swap.shape.Merge(s.recast.builder.Shape())
-		for _, sign := range s.recast.builder.Signs(false) {
-			// The rows are of many files, so one's 4,25 does not make another's 1.234 a thousand.
-			sign.Assumed = false
-			swap.signs = append(swap.signs, sign)
-		}
-	}
+	copied, err := c.rewrite(ctx, s, swap.Remove)
+	swap.merge(&copied)
 	return err
+}
+
+// isStale reports whether a file cannot stay under another schema. It stops reading as soon as that shows.
+func (s *scanner) isStale(ctx context.Context, add *delta.Add, r *Recast) (bool, error) {
+	c := s.recaster(r, nil)
+	err := s.scan(ctx, add, c.needs, func(at chunk) error {
+		if c.root.stale(at.Vector) {
+			return errStale
+		}
+		_, err := c.recast(at.live())
+		if err == nil && c.restored {
+			return errStale
+		}
+		return err
+	})
+	if errors.Is(err, errStale) {
+		return true, nil
+	}
+	return false, s.unfit(add, err)
 }
 
 // choose returns the numbers of a file's rows that go, and counts them by their origin.
@@ -205,17 +201,12 @@ func (s *scanner) choose(ctx context.Context, add *delta.Add, r *Revision, dropp
 	from := s.origins(add)
 	when := s.cursor(add, loaded)
 	return rows, s.scan(ctx, add, func(f schema.Field) bool { return from.needs(f) || r.Timed && f.Is(schema.IngestedAt) }, func(at chunk) error {
-		from.start(at.Vector)
-		when.start(at.Vector)
-		for i := range at.rows {
-			var row Row
-			row.Origin, row.Offset = from.at(i)
-			row.IngestedAt, _, _ = when.at(i)
-			if at.isLive(i) && r.Drop(row) {
-				rows.Add(uint64(at.first) + uint64(i))
-				dropped[row.Origin]++
+		from.runs(at, when, func(row Row, from, to int) {
+			if live := at.liveRows(from, to); live > 0 && r.Drop(row) {
+				rows.AddRange(uint64(at.first)+uint64(from), uint64(at.first)+uint64(to))
+				dropped[row.Origin] += live
 			}
-		}
+		})
 		return nil
 	})
 }

@@ -1,105 +1,147 @@
 package datafile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
-	"github.com/alluvia-dev/alluvia/internal/column"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/alluvia-dev/alluvia/internal/delta"
-	"github.com/alluvia-dev/alluvia/internal/parquetfile"
+	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 	"github.com/alluvia-dev/alluvia/schema"
 	"github.com/alluvia-dev/alluvia/sink"
 )
 
-// byPosition returns t as a Builder is to see a scan's vectors: every column is data, and none is filled.
-func byPosition(t schema.Type) schema.Type {
-	t.ElemRequired = false
-	if t.Elem != nil {
-		t.Elem = new(byPosition(*t.Elem))
-	}
-	fields := make([]schema.Field, len(t.Fields))
-	for i, f := range t.Fields {
-		fields[i] = schema.Field{Name: positionName(i), Type: byPosition(f.Type)}
-	}
-	t.Fields = fields
-	return t
+// copier is the one way to rewrite data files. It cuts the work into pieces, which are
+// encoded on several cores and written in their order. Several goroutines may share one.
+type copier struct {
+	// recast, if set, gives the rows another schema, and has their text read with these corrections.
+	recast      *Recast
+	corrections map[string]schema.Notation
+	// dryRun reads everything and writes nothing.
+	dryRun bool
+	// merges says that small row groups are to become larger ones.
+	merges bool
+
+	scanner *scanner
+	// lanes has one for each core that is free. One that has not been needed yet is nil.
+	lanes chan *lane
 }
 
-// unfitError says that a data file cannot be copied as it is.
-type unfitError struct {
-	add *delta.Add
-	error
+// newCopier returns one for the files that s reads.
+func newCopier(s *scanner, cores int) *copier {
+	c := &copier{scanner: s, lanes: make(chan *lane, max(cores, 1))}
+	for range cap(c.lanes) {
+		c.lanes <- nil
+	}
+	return c
 }
 
-// IsUnfit reports whether an error says so.
-func IsUnfit(err error) bool { return errors.As(err, new(unfitError)) }
-
-// unfit marks the errors that lie in a file's content.
-func (s *scanner) unfit(add *delta.Add, err error) error {
-	switch {
-	case errors.As(err, new(column.RecordError)):
-		return unfitError{add, fmt.Errorf("%s has a value that a copy could change, such as a date before 1582 or after 9999", s.location(add))}
-	case errors.Is(err, errNoPlace):
-		return unfitError{add, fmt.Errorf("%s: %w", s.location(add), err)}
-	case errors.Is(err, parquetfile.ErrDamaged), errors.Is(err, delta.ErrUnsupported), errors.As(err, new(TypeError)):
-		return unfitError{add, err}
+// target returns the schema of the copies.
+func (c *copier) target() schema.Type {
+	if c.recast != nil {
+		return c.recast.Schema
 	}
-	return err
+	return c.scanner.schema
 }
 
-// rewrite copies the live rows of one partition's files into new ones.
-func (s *scanner) rewrite(ctx context.Context, adds []*delta.Add) ([]delta.DataFile, error) {
-	s.checksTypes = true // A copy would drop what the schema does not describe.
-	target := s.schema
-	if s.recast != nil {
-		target = s.recast.Schema
+// errMustDecode says that chunks which were being copied have to be decoded after all.
+var errMustDecode = errors.New("the chunks cannot be copied")
+
+// rewrite copies the rows that s finds live in one partition's files into a new one. The result has no Remove.
+func (c *copier) rewrite(ctx context.Context, s *scanner, adds []*delta.Add) (Swap, error) {
+	swap, err := c.attempt(ctx, s, adds, !c.dryRun)
+	if errors.Is(err, errMustDecode) || errors.Is(err, parquetwrite.ErrBrokenSeal) {
+		return c.attempt(ctx, s, adds, false)
 	}
-	w := sink.NewWriter(s.table.Store, target, s.settings)
+	return swap, err
+}
+
+// attempt decodes every value unless copiesChunks is set. After an error it leaves no file.
+func (c *copier) attempt(ctx context.Context, s *scanner, adds []*delta.Add, copiesChunks bool) (all Swap, err error) {
+	w := sink.NewWriter(s.table.Store, c.target(), s.settings)
 	defer w.Abort(ctx)
 	w.Confine(adds[0].PartitionValues)
-	w.FileSize = math.MaxInt64
-	var file column.File
-	for i, f := range target.Fields {
-		if name, _ := f.Physical(s.settings.Mapped); s.settings.Materialized && s.settings.IsPartition(f) && adds[0].PartitionValues[name] != nil {
-			file.Folders = append(file.Folders, schema.Folder{Key: positionName(i), Value: *adds[0].PartitionValues[name]})
-		}
-	}
-	config := column.PlainConfig(byPosition(target))
-	if !s.dryRun {
-		config.Write = func(batch *column.Batch) error { return w.Write(ctx, batch) }
-	}
-	b := column.NewBuilder(config)
-	var read int64
-	for _, add := range adds {
-		err := b.Begin(file)
-		if err == nil {
-			err = s.scan(ctx, add, nil, func(at chunk) (err error) {
-				v, rows := at.live()
-				read += int64(rows)
-				if s.recast != nil {
-					if v, err = s.recast.recast(v, rows); err != nil {
-						return err
-					}
-				}
-				return b.Columns(v, rows)
-			})
-		}
+
+	group, running := errgroup.WithContext(ctx)
+	var pieces []*piece
+	previous := make(chan struct{})
+	close(previous)
+	plan := c.newPlanner(s, w, adds, copiesChunks)
+	plan.start = func(p *piece) error {
+		l, err := c.takeLane(running, w)
 		if err != nil {
-			return nil, s.unfit(add, err)
+			return err
 		}
+		before, written := previous, make(chan struct{})
+		previous = written
+		pieces = append(pieces, p)
+		group.Go(func() error {
+			awaitTurn := func() error { return await(running, before) }
+			w.Admit(ctx, l.encoder, awaitTurn)
+			err := l.write(running, p)
+			c.giveBack(l, err)
+			if err == nil {
+				err = awaitTurn() // A piece with no rows has not waited yet.
+			}
+			if err == nil {
+				close(written)
+			}
+			return err
+		})
+		return nil
 	}
-	if err := b.Flush(); err != nil || s.dryRun {
-		return nil, err
+	planErr := plan.run(running)
+	if err := cmp.Or(group.Wait(), planErr); err != nil {
+		return Swap{}, err
 	}
-	files, err := w.Close(ctx)
-	for _, f := range files {
-		read -= f.Rows
+
+	var missing int64
+	for _, p := range pieces {
+		all.merge(&p.result)
+		missing += p.rows
 	}
-	if err == nil && read != 0 {
-		sink.Discard(ctx, s.table.Store, files)
-		return nil, fmt.Errorf("the copy of %s and its neighbours lacks %d rows: please report this", s.location(adds[0]), read)
+	if all.Add, err = w.Close(ctx); err != nil || c.dryRun {
+		return all, err
 	}
-	return files, err
+	for _, f := range all.Add {
+		missing -= f.Rows
+	}
+	if missing != 0 {
+		sink.Discard(ctx, s.table.Store, all.Add)
+		return Swap{}, fmt.Errorf("the copy of %s and its neighbours lacks %d rows: please report this", s.location(adds[0]), missing)
+	}
+	return all, nil
+}
+
+func await(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// takeLane waits for a free core.
+func (c *copier) takeLane(ctx context.Context, w *sink.Writer) (*lane, error) {
+	select {
+	case l := <-c.lanes:
+		if l == nil {
+			l = c.newLane(w.NewEncoder())
+		}
+		return l, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// giveBack frees a lane's core. A lane that has failed may hold rows, so it is not used again.
+func (c *copier) giveBack(l *lane, failure error) {
+	if failure != nil {
+		l = nil
+	}
+	c.lanes <- l
 }

@@ -26,15 +26,21 @@ type scanner struct {
 	moves []move
 	// leaveOut, if set, has rows that count as deleted too.
 	leaveOut *roaring64.Bitmap
-	// With recast a rewrite gives the rows another schema, and with dryRun it writes nothing.
-	recast *recaster
-	dryRun bool
+	// unread has columns to pass over, in any case.
+	unread columnSet
 	// checksTypes makes a scan fail with a TypeError where a file's values are not of the table's types.
 	checksTypes bool
 }
 
 func newScanner(store storage.Store, t schema.Type, settings delta.Settings) *scanner {
 	return &scanner{table: &delta.Table{Store: store}, schema: t, settings: settings, parquet: parquetfile.NewScanner(false)}
+}
+
+// another returns a scanner like s, for another goroutine. One that is strict refuses dates that a copy would change.
+func (s *scanner) another(strict bool) *scanner {
+	other := *s
+	other.parquet = parquetfile.NewScanner(strict)
+	return &other
 }
 
 func (s *scanner) location(add *delta.Add) string {
@@ -54,9 +60,26 @@ func (s chunk) isLive(row int) bool {
 	return s.deleted.IsEmpty() || !s.deleted.Contains(uint64(s.first+int64(row)))
 }
 
+// liveRows counts those from one up to another.
+func (s chunk) liveRows(from, to int) int64 {
+	return countLive(s.deleted, s.first+int64(from), int64(to-from))
+}
+
+// countLive returns how many of some rows are not deleted.
+func countLive(deleted *roaring64.Bitmap, first, rows int64) int64 {
+	if deleted.IsEmpty() || rows == 0 {
+		return rows
+	}
+	gone := deleted.Rank(uint64(first + rows - 1))
+	if first > 0 {
+		gone -= deleted.Rank(uint64(first - 1))
+	}
+	return rows - int64(gone)
+}
+
 // live returns the rows that are not deleted, and their number.
 func (s chunk) live() (*column.Vector, int) {
-	if s.deleted.IsEmpty() {
+	if s.liveRows(0, s.rows) == int64(s.rows) {
 		return s.Vector, s.rows
 	}
 	number := make([]int32, s.rows)
@@ -68,11 +91,16 @@ func (s chunk) live() (*column.Vector, int) {
 			kept++
 		}
 	}
-	v := &column.Vector{Type: s.Type}
-	for _, f := range s.Fields {
-		v.Fields = append(v.Fields, f.Select(number))
+	return selectRows(s.Vector, number), kept
+}
+
+// selectRows is Vector.Select for the vector of whole rows.
+func selectRows(v *column.Vector, number []int32) *column.Vector {
+	out := &column.Vector{Type: v.Type}
+	for _, f := range v.Fields {
+		out.Fields = append(out.Fields, f.Select(number))
 	}
-	return v, kept
+	return out
 }
 
 // positionName stands for a field's name, which may be one that a Builder fills by itself.
@@ -87,46 +115,76 @@ func position(name string) int {
 // scan calls visit for a data file's rows, deleted ones too. It reads only the
 // columns that wanted takes, or all if that is nil. Partition columns are in the log.
 func (s *scanner) scan(ctx context.Context, add *delta.Add, wanted func(schema.Field) bool, visit func(chunk) error) error {
+	in, err := s.input(ctx, add)
+	if err != nil {
+		return err
+	}
+	file, err := s.open(ctx, in, wanted)
+	if err != nil {
+		return err
+	}
+	return s.read(in, file, storage.Range{}, visit)
+}
+
+// input is a data file, with the rows that do not count.
+type input struct {
+	add     *delta.Add
+	path    string
+	deleted *roaring64.Bitmap
+}
+
+func (s *scanner) input(ctx context.Context, add *delta.Add) (*input, error) {
 	path := delta.StorePath(add.Path)
 	if strings.Contains(path, "://") {
 		var inside bool
 		path, inside = strings.CutPrefix(path, s.table.Store.Location("")+"/")
 		if !inside {
-			return fmt.Errorf("the data file %s is in another store, %w: read the table with another engine", path, delta.ErrUnsupported)
+			return nil, fmt.Errorf("the data file %s is in another store, %w: read the table with another engine", path, delta.ErrUnsupported)
 		}
 	}
 	deleted, err := s.table.Deleted(ctx, add.File)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	top := s.index(s.schema)
-	keep := func(path []*column.Vector) bool {
-		i, ok := top(path[0])
-		if !ok && s.checksTypes {
-			return true
-		}
-		return s.settings.ByID() && path[0].ID == 0 || ok && !s.settings.IsPartition(s.schema.Fields[i]) && (wanted == nil || wanted(s.schema.Fields[i]))
-	}
-	var view func() *column.Vector
 	if s.leaveOut != nil {
 		deleted = roaring64.Or(deleted, s.leaveOut)
 	}
-	at := chunk{deleted: deleted}
-	return s.parquet.Scan(ctx, s.table.Store, storage.Object{Path: path, Version: storage.Version{Size: add.Size}}, keep, func(v *column.Vector, rows int) error {
-		if view == nil && s.settings.ByID() && len(v.Fields) > 0 && !slices.ContainsFunc(v.Fields, func(f *column.Vector) bool { return f.ID != 0 }) {
-			return fmt.Errorf("%s: %w: its columns have no ids, and the table maps them by id", s.location(add), parquetfile.ErrDamaged)
-		} else if view == nil {
+	return &input{add: add, path: path, deleted: deleted}, nil
+}
+
+// open reads a data file's footer, and chooses its columns as scan does.
+func (s *scanner) open(ctx context.Context, in *input, wanted func(schema.Field) bool) (*parquetfile.Opened, error) {
+	top := s.index(s.schema)
+	keep := func(path []*column.Vector) bool {
+		i, known := top(path[0])
+		switch {
+		case s.unread.has(path):
+			return false
+		case !known && s.checksTypes, s.settings.ByID() && path[0].ID == 0:
+			return true
+		}
+		return known && !s.settings.IsPartition(s.schema.Fields[i]) && (wanted == nil || wanted(s.schema.Fields[i]))
+	}
+	return s.parquet.Open(ctx, s.table.Store, storage.Object{Path: in.path, Version: storage.Version{Size: in.add.Size}}, keep)
+}
+
+// read calls visit for the rows of the row groups whose middle lies in a range.
+func (s *scanner) read(in *input, file *parquetfile.Opened, part storage.Range, visit func(chunk) error) error {
+	var view func() *column.Vector
+	return file.Read(part, func(v *column.Vector, first int64, rows int) error {
+		if view == nil {
+			hasIDs := len(v.Fields) == 0 || slices.ContainsFunc(v.Fields, func(f *column.Vector) bool { return f.ID != 0 })
+			if s.settings.ByID() && !hasIDs {
+				return fmt.Errorf("%s: %w: its columns have no ids, and the table maps them by id", s.location(in.add), parquetfile.ErrDamaged)
+			}
 			view = s.view(v, s.schema, "")
 		}
 		if s.checksTypes {
-			if err := s.checkTypes(add, "", v, s.schema); err != nil {
+			if err := s.checkTypes(in.add, "", v, s.schema); err != nil {
 				return err
 			}
 		}
-		at.Vector = view()
-		at.first += int64(at.rows)
-		at.rows = rows
-		return visit(at)
+		return visit(chunk{Vector: view(), rows: rows, first: first, deleted: in.deleted})
 	})
 }
 

@@ -47,5 +47,6 @@ func (f Staged) Without(ctx context.Context, rows *roaring64.Bitmap, drop func(r
 	if err != nil {
 		return nil, err
 	}
-	return s.rewrite(ctx, []*delta.Add{f.add})
+	copied, err := newCopier(s, 1).rewrite(ctx, s, []*delta.Add{f.add})
+	return copied.Add, err
 }

@@ -21,6 +21,17 @@ func container(kind column.Kind, parts ...*value) *value {
 
 func (v *value) isContainer() bool { return v.Kind == column.Object || v.Kind == column.Array }
 
+// containers counts the objects and arrays in v, with v itself.
+func (v *value) containers() (count int) {
+	for _, part := range v.parts {
+		count += part.containers()
+	}
+	if v.isContainer() {
+		count++
+	}
+	return count
+}
+
 // newValue copies the first of some values of a record.
 func newValue(r *column.Record, values []column.Value) *value {
 	v := &value{Value: values[0], key: string(r.Bytes(values[0].Key))}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
@@ -109,6 +110,62 @@ func (b Bounds) plain(physical pq.Type) (low, high []byte) {
 	}
 	both := appendPlain(nil, physical, b.values())
 	return both[:len(both)/2], both[len(both)/2:]
+}
+
+// addStarts gives a footer the starts of long strings, for which plain has no bounds.
+func (b *Bounds) addStarts(s *pq.Statistics) {
+	if b.Type.Kind != schema.String || max(len(b.MinText), len(b.MaxText)) < keptBytes {
+		return
+	}
+	low, _ := cutStart(b.MinText)
+	high, rest := cutStart(b.MaxText)
+	next, _ := utf8.DecodeRune(rest)
+	if next == utf8.MaxRune {
+		return
+	}
+	if len(rest) > 0 {
+		high = utf8.AppendRune(high, utf8.MaxRune)
+	}
+	s.MinValue = low
+	s.MaxValue = high
+	s.IsMinValueExact = thrift.New(false)
+	s.IsMaxValueExact = thrift.New(false)
+}
+
+// cutStart cuts a string after the ExactCharacters and the one to spare.
+func cutStart(text []byte) (first, rest []byte) {
+	rest = text
+	for range ExactCharacters + 1 {
+		_, size := utf8.DecodeRune(rest)
+		rest = rest[size:]
+	}
+	return append([]byte{}, text[:len(text)-len(rest)]...), rest
+}
+
+// addPlain takes in one of a footer's bounds, and reports whether it is of the physical type's size.
+func (b *Bounds) addPlain(physical pq.Type, bound []byte) bool {
+	var n int64
+	switch size := len(bound); {
+	case physical == pq.ByteArray, physical == pq.FixedLenByteArray && size == column.DecimalSize:
+		b.add(values{bytes: bound, ends: []uint32{uint32(size)}})
+		return true
+	case physical == pq.Boolean && size == 1:
+		n = int64(bound[0])
+	case physical == pq.Int32 && size == 4:
+		n = int64(int32(binary.LittleEndian.Uint32(bound)))
+	case physical == pq.Float && size == 4:
+		n = int64(math.Float64bits(float64(math.Float32frombits(binary.LittleEndian.Uint32(bound)))))
+	case (physical == pq.Int64 || physical == pq.Double) && size == 8:
+		n = int64(binary.LittleEndian.Uint64(bound))
+	default:
+		return false
+	}
+	if b.Type.Kind != schema.Decimal {
+		b.add(values{ints: []int64{n}})
+		return true
+	}
+	wide := binary.BigEndian.AppendUint64(nil, uint64(n>>63))
+	return b.addPlain(pq.FixedLenByteArray, binary.BigEndian.AppendUint64(wide, uint64(n)))
 }
 
 func compareSigned(a, b []byte) int {

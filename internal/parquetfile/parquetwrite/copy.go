@@ -2,20 +2,15 @@ package parquetwrite
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
-
-// trailerSize is that of a file's end: its footer's length, and the magic.
-const trailerSize = int64(4 + len(magic))
 
 // Chunk is a leaf's part of a row group, encoded already. Its pages must have the
 // leaf's physical type and levels, and the caller must have checked them.
@@ -28,6 +23,9 @@ type Chunk struct {
 	// statistics in Meta are kept, and the ChunkObserver hears nothing.
 	Bounds *Bounds
 	Values int64
+
+	// seal is set for a Source's chunk. It is checked as the chunk is copied, and vouches for the statistics in Meta.
+	seal string
 }
 
 // Takes reports whether a chunk with this codec belongs in the Encoder's files.
@@ -86,58 +84,60 @@ func (e *Encoder) emitCopied(leaf int, c *Chunk) (pq.ColumnMetaData, error) {
 		meta.DictionaryPageOffset = e.size
 		meta.DataPageOffset += c.Meta.DataPageOffset - c.Meta.DictionaryPageOffset
 	}
-	if c.Bounds != nil {
+	if c.Bounds != nil && c.seal == "" {
 		meta.Statistics = pq.Statistics{NullCount: meta.NumValues - c.Values}
 		meta.Statistics.MinValue, meta.Statistics.MaxValue = c.Bounds.plain(l.physical)
+		c.Bounds.addStarts(&meta.Statistics)
 	}
 	if c.Bounds != nil && e.observe != nil {
 		e.observe(leaf, c.Bounds, c.Values)
 	}
-	written, err := io.CopyN(e.out, c.Pages, meta.TotalCompressedSize)
-	e.size += written
-	return meta, err
+	return meta, e.emitPages(c)
+}
+
+// emitter lets io.CopyBuffer write to an Encoder's file.
+type emitter struct{ *Encoder }
+
+func (e emitter) Write(data []byte) (int, error) {
+	e.emit(data)
+	return len(data), nil
+}
+
+var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+func (e *Encoder) emitPages(c *Chunk) error {
+	buffer := copyBuffers.Get().(*[256 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	size := c.Meta.TotalCompressedSize
+	written, err := io.CopyBuffer(emitter{e}, io.LimitReader(c.Pages, size), buffer[:])
+	if err == nil && written < size && c.seal == "" {
+		return io.ErrUnexpectedEOF
+	}
+	return err // Missing bytes break a seal.
 }
 
 // Copy appends the row groups of an object that an Encoder wrote with the same layout,
 // without decoding them. The ChunkObserver hears nothing.
-func (e *Encoder) Copy(ctx context.Context, store storage.Store, path string, size int64) (err error) {
-	footer, pages, err := readFooter(ctx, store, path, size)
+func (e *Encoder) Copy(ctx context.Context, store storage.Store, path string, size int64) error {
+	source, err := OpenSource(ctx, store, path, size)
 	if err != nil {
 		return err
 	}
-	body, err := store.Open(ctx, path, pages, storage.Version{})
-	if err != nil {
-		return err
+	if source.Columns() != len(e.chunks) {
+		return ErrBrokenSeal
 	}
-	defer func() { err = errors.Join(err, body.Close()) }()
 	all := slices.Repeat([]bool{true}, len(e.chunks))
-	for _, group := range footer.RowGroups {
-		var ready []Chunk
-		for _, c := range group.Columns {
-			ready = append(ready, Chunk{Meta: c.MetaData, Pages: body})
+	for _, group := range source.Groups() {
+		ready := make([]Chunk, len(all))
+		for i := range ready {
+			ready[i] = group.chunk(i)
 		}
 		if err := e.BeginGroup(all); err != nil {
 			return err
 		}
-		if err := e.EndGroup(group.NumRows, ready); err != nil {
+		if err := source.EndGroup(ctx, e, group.Rows, ready); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// readFooter also returns where the object's pages lie.
-func readFooter(ctx context.Context, store storage.Store, path string, size int64) (footer pq.FileMetaData, pages storage.Range, err error) {
-	trailer, err := storage.ReadRange(ctx, store, path, storage.Range{Offset: size - trailerSize, Length: trailerSize}, storage.Version{})
-	if err != nil {
-		return footer, pages, err
-	}
-	length := min(int64(binary.LittleEndian.Uint32(trailer)), size-trailerSize)
-	start := size - trailerSize - length
-	data, err := storage.ReadRange(ctx, store, path, storage.Range{Offset: start, Length: length}, storage.Version{})
-	if err != nil {
-		return footer, pages, err
-	}
-	err = thrift.Unmarshal(compact, data, &footer)
-	return footer, storage.Range{Offset: int64(len(magic)), Length: start - int64(len(magic))}, err
 }

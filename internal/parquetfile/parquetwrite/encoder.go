@@ -4,6 +4,7 @@ package parquetwrite
 import (
 	"bufio"
 	"encoding/binary"
+	"hash/crc32"
 	"io"
 
 	"github.com/parquet-go/parquet-go/compress"
@@ -17,6 +18,19 @@ const magic = "PAR1"
 
 // RowGroupSize bounds what a writer holds in memory, in encoded bytes.
 const RowGroupSize = 32 << 20
+
+// A row group is large enough for readers with so many rows or bytes, if its chunks are not tiny on average.
+const (
+	largeGroupRows = 100_000
+	largeGroupSize = 8 << 20
+	leastChunkSize = 32 << 10
+)
+
+// IsLargeGroup reports whether readers would gain little if a row group were merged with others.
+func IsLargeGroup(rows, size int64, leaves int) bool {
+	leastSize := min(int64(leaves)*leastChunkSize, RowGroupSize*3/4)
+	return size >= leastSize && (rows >= largeGroupRows || size >= largeGroupSize)
+}
 
 // Settings say how an Encoder writes.
 type Settings struct {
@@ -42,20 +56,30 @@ type Encoder struct {
 	pager     pager
 	chunks    []chunk
 
-	// These are of the open file. out keeps the first error.
-	out       *bufio.Writer
-	size      int64
-	footer    pq.FileMetaData
 	groupRows int64
-	observe   ChunkObserver
 	// copied marks the leaves whose chunks come ready-made. It is nil but between BeginGroup and EndGroup.
 	copied []bool
+
+	*file
+	// awaitTurn is set while the Encoder serves another's file.
+	awaitTurn func() (*Encoder, error)
+}
+
+// file is the state of the one being written.
+type file struct {
+	// out keeps the first error.
+	out     *bufio.Writer
+	size    int64
+	footer  pq.FileMetaData
+	observe ChunkObserver
+	// checksum is that of the pages of the chunk at hand.
+	checksum uint32
 }
 
 // NewEncoder returns one that has no file open.
 func NewEncoder(layout *Layout, s Settings) *Encoder {
 	leaves := layout.Leaves
-	e := &Encoder{layout: layout, groupSize: s.GroupSize, chunks: make([]chunk, len(leaves))}
+	e := &Encoder{layout: layout, groupSize: s.GroupSize, chunks: make([]chunk, len(leaves)), file: &file{}}
 	e.pager = pager{codec: s.Codec, adaptive: s.Adaptive, pageSize: min(max(pageMemory/max(len(leaves), 1), 2<<10), 256<<10)}
 	for i, l := range leaves {
 		e.chunks[i].Leaf = l
@@ -95,6 +119,7 @@ func (e *Encoder) Rows() int64 { return e.footer.NumRows }
 func (e *Encoder) emit(data []byte) {
 	_, _ = e.out.Write(data) // Flush reports the error.
 	e.size += int64(len(data))
+	e.checksum = crc32.Update(e.checksum, crc32.IEEETable, data)
 }
 
 // Write adds rows to the open row group, and writes the group if it is full and BeginGroup did not start it.
@@ -126,6 +151,18 @@ func (e *Encoder) Write(columns Columns, rows int) error {
 	return e.Flush()
 }
 
+// HasLargeGroup reports whether the open row group would make a good one as it is.
+func (e *Encoder) HasLargeGroup() bool {
+	if e.groupRows == 0 || e.copied != nil {
+		return false
+	}
+	var size int64
+	for i := range e.chunks {
+		size += int64(e.chunks[i].size())
+	}
+	return IsLargeGroup(e.groupRows, size, len(e.chunks))
+}
+
 // Flush writes the open row group, if it has rows.
 func (e *Encoder) Flush() error { return e.writeGroup(e.groupRows, nil) }
 
@@ -134,9 +171,13 @@ func (e *Encoder) writeGroup(rows int64, ready []Chunk) (err error) {
 	if rows == 0 {
 		return nil
 	}
+	if err := e.takeTurn(); err != nil {
+		return err
+	}
 	group := pq.RowGroup{NumRows: rows, FileOffset: e.size, Columns: make([]pq.ColumnChunk, len(e.chunks))}
 	for i := range e.chunks {
 		meta := &group.Columns[i].MetaData
+		e.checksum = 0
 		if e.isCopied(i) {
 			*meta, err = e.emitCopied(i, &ready[i])
 		} else {
@@ -145,6 +186,11 @@ func (e *Encoder) writeGroup(rows int64, ready []Chunk) (err error) {
 		if err != nil {
 			return err
 		}
+		seal := sealOf(meta, rows, e.checksum)
+		if e.isCopied(i) && ready[i].seal != "" && ready[i].seal != seal {
+			return ErrBrokenSeal
+		}
+		meta.KeyValueMetadata = []pq.KeyValue{{Key: sealKey, Value: seal}}
 		group.TotalByteSize += meta.TotalUncompressedSize
 	}
 	group.TotalCompressedSize = e.size - group.FileOffset
@@ -163,6 +209,7 @@ func (e *Encoder) emitEncoded(leaf int) (pq.ColumnMetaData, error) {
 	if err != nil {
 		return meta, err
 	}
+	c.bounds.addStarts(&meta.Statistics)
 	e.emit(dictionary)
 	for _, page := range c.pages {
 		e.emit(page)
