@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 	"github.com/alluvia-dev/alluvia/internal/storage"
@@ -26,6 +27,8 @@ type series struct {
 	done []delta.DataFile
 	// inGroup says that the open file has a row group with ready-made chunks, so it cannot end.
 	inGroup bool
+	// source is the _source_file of the last row.
+	source string
 }
 
 // file is one data file in the making.
@@ -75,10 +78,34 @@ func (s *series) ensureOpen(ctx context.Context) error {
 }
 
 func (s *series) write(ctx context.Context, r rows, count int) error {
+	if err := s.endGroupBefore(r); err != nil {
+		return err
+	}
 	if err := s.ensureOpen(ctx); err != nil {
 		return err
 	}
 	if err := s.encoder.Write(r, count); err != nil {
+		return s.failed(s.open, err)
+	}
+	return s.closeIfFull()
+}
+
+// endGroupBefore ends a large row group if some rows bring another source file. Taking a
+// file's rows out then leaves most groups whole, and those are copied without being decoded.
+func (s *series) endGroupBefore(r rows) error {
+	batch, isBatch := r.(*column.Batch)
+	if !isBatch {
+		return nil
+	}
+	source := batch.LastSourceFile()
+	if string(source) == s.source {
+		return nil
+	}
+	s.source = string(source)
+	if s.open == nil || !s.encoder.HasLargeGroup() {
+		return nil
+	}
+	if err := s.encoder.Flush(); err != nil {
 		return s.failed(s.open, err)
 	}
 	return s.closeIfFull()
