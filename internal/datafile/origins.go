@@ -58,7 +58,8 @@ func (o *origins) runs(at chunk, when *cursor, visit func(row Row, from, to int)
 		row.IngestedAt, _, _ = when.at(i)
 		return row
 	}
-	varies := slices.ContainsFunc([]*cursor{o.file, o.topic, o.partition, o.offset, when}, func(c *cursor) bool { return !c.isUniform(at.rows) })
+	cursors := []*cursor{o.file, o.topic, o.partition, o.offset, when}
+	varies := slices.ContainsFunc(cursors, func(c *cursor) bool { return !c.isUniform(at.rows) })
 	last := rowAt(0)
 	from := 0
 	for i := 1; i < at.rows && varies; i++ {

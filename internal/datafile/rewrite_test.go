@@ -25,7 +25,7 @@ import (
 // outcome is what a rewrite has made, in a form that compares.
 type outcome struct {
 	Unfit            bool
-	Rows, Statistics []string
+	Statistics, Rows []string
 	Counts           [4]int64
 }
 
@@ -55,7 +55,7 @@ func (s *sample) compare(t *testing.T, c *copier, from *scanner, adds ...*delta.
 	want := s.outcome(t, c, decoded, err)
 	copied, err := c.rewrite(ctx, from, adds)
 	if got := s.outcome(t, c, copied, err); !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s to %s:\n got %.1500v\nwant %.1500v", s.schema, c.target(), fmt.Sprint(got.Statistics, got), fmt.Sprint(want.Statistics, want))
+		t.Fatalf("%s to %s:\n got %.1500v\nwant %.1500v", s.schema, c.target(), fmt.Sprint(got), fmt.Sprint(want))
 	}
 	return copied.Add
 }

@@ -10,6 +10,7 @@ from harness.filters import Filter, at_bounds
 from harness.readers import Arrow, DataFusion, Spark
 from harness.samples import Log, Sample, numbered
 from harness.scalars import BOUNDED, FILES, SCALARS, TYPES
+from harness.stream import alluvia
 
 
 @pytest.fixture(scope="module", params=Log)
@@ -109,3 +110,26 @@ def test_extreme_values_leave_the_other_columns_their_bounds(reader, log, tmp_pa
             file.write_bytes(bytes(file.stat().st_size))
 
     assert reader.wrong_answers(table, sample.rows, [Filter("id", "=", wanted, "BIGINT")]) == []
+
+
+@pytest.fixture(scope="module")
+def copied(tmp_path_factory):
+    """A change to one column has copied the chunks of the others, with their statistics."""
+    texts = ["a" * 200, "é" * 33 + "東" * 99, "é" * 33 + "😀" * 99, "😀" * 40, "z", ""]
+    rows = [{"n": 1, "text": text, "x": i - 2.0} for i, text in enumerate(texts)]
+    files = numbered([rows[:1], rows[1:3], rows[3:]])
+    columns = {"id": "BIGINT", "n": "INT", "text": "STRING", "x": "DOUBLE"}
+    table = Sample.declared(columns, files).load(tmp_path_factory.mktemp("copied"))
+    replaced = list(table.data_files())
+    alluvia("schema", "retype", table, "n", "BIGINT")
+    for file in replaced:  # DuckDB reads every file in the folder
+        file.unlink()
+    return table, files, columns
+
+
+@pytest.mark.parametrize("column", ["text", "x"])
+def test_filters_on_copied_columns(reader, copied, column):
+    table, files, columns = copied
+    rows = [row for rows in files for row in rows]
+
+    assert reader.wrong_answers(table, rows, at_bounds(files, column, columns[column])) == []

@@ -31,7 +31,7 @@ type Leaf struct {
 	physical pq.Type
 	maxRep   byte
 	steps    []pq.SchemaElement // those that lead to it
-	given    int // its place among the batch's columns
+	given    int                // its place among the batch's columns
 }
 
 // Elements returns the elements of the schema that lead to the leaf, with its own last.
