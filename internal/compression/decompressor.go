@@ -23,6 +23,7 @@ type Decompressor struct {
 	zstd    *zstd.Decoder
 	deflate io.ReadCloser
 	block   bytes.Reader
+	buffer  bytes.Buffer
 }
 
 // Open returns what a stream unpacks to. The error is for a header that is not sound.
@@ -54,6 +55,16 @@ func (d *Decompressor) Open(codec Codec, from io.Reader) (_ io.Reader, err error
 // ErrTooLarge says that a block has passed its limit.
 var ErrTooLarge = errors.New("it unpacks to more than it may")
 
+// blockReader returns a Buffer where it can, since flate reads one in place. zstd would unpack a Buffer whole, past any limit.
+func (d *Decompressor) blockReader(codec Codec, src []byte) io.Reader {
+	if codec == Deflate || codec == Gzip {
+		d.buffer = *bytes.NewBuffer(src)
+		return &d.buffer
+	}
+	d.block.Reset(src)
+	return &d.block
+}
+
 // Block appends what a block unpacks to, up to limit bytes, to an empty dst.
 func (d *Decompressor) Block(codec Codec, dst, src []byte, limit int) ([]byte, error) {
 	if codec == Snappy {
@@ -62,8 +73,7 @@ func (d *Decompressor) Block(codec Codec, dst, src []byte, limit int) ([]byte, e
 		}
 		return s2.Decode(dst[:cap(dst)], src)
 	}
-	d.block.Reset(src)
-	from, err := d.Open(codec, &d.block)
+	from, err := d.Open(codec, d.blockReader(codec, src))
 	for err == nil && len(dst) <= limit {
 		if len(dst) == cap(dst) {
 			// Look for the end first, so that a block which just fits does not grow the buffer.

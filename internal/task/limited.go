@@ -35,6 +35,15 @@ func (l limited) Columns(v *column.Vector, rows int) error {
 	return l.check(l.builder.Columns(v, rows))
 }
 
+func (l limited) Offer(v *column.Vector, rows int) (taken bool, err error) {
+	// Records end at the very row, so that what follows it is no evidence.
+	counts := l.builder.Counts()
+	if counts.Rows+counts.Dropped+int64(rows) >= l.rows {
+		return false, nil
+	}
+	return l.builder.Offer(v, rows)
+}
+
 func (l limited) Malformed(text []byte) error { return l.check(l.builder.Malformed(text)) }
 
 // check takes the result of adding rows.

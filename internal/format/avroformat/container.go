@@ -40,6 +40,7 @@ type fileReader struct {
 	settings *settings
 	unpacker unpack.Unpacker
 	decoder  decoder
+	filler   *filler
 	blocks   compression.Decompressor
 	packed   bytes.Buffer
 	block    []byte
@@ -51,7 +52,8 @@ type fileReader struct {
 	in     *bufio.Reader
 	offset int64
 	codec  compression.Codec
-	marker [markerSize]byte
+	// Each block ends in the marker. blockEnd is what the latest one ended in.
+	marker, blockEnd [markerSize]byte
 }
 
 // NewReader returns the reader of Avro files.
@@ -190,6 +192,7 @@ func (a *fileReader) setSchema(text string, table schema.Type) error {
 	if err := d.matchColumns(branchAliases(d.wanted, a.settings), table, false); err != nil {
 		return err
 	}
+	a.filler = newFiller(d)
 	a.schemaText = text
 	return nil
 }
@@ -248,47 +251,82 @@ func (a *fileReader) skipBuffered(n int) {
 	a.offset += int64(n)
 }
 
+// blockAt names a block in an error, by its offset.
+type blockAt int64
+
+func (b blockAt) String() string { return fmt.Sprintf("the block at offset %d", int64(b)) }
+
 func (a *fileReader) readBlock(b reader.Builder) error {
-	what := fmt.Sprintf("the block at offset %d", a.offset)
+	block := blockAt(a.offset)
 	var data []byte
-	var marker [markerSize]byte
 	count, err := binary.ReadVarint(a)
 	if err == nil {
 		data, err = a.readBytes()
 	}
 	if err == nil {
-		err = a.readMarker(&marker)
+		err = a.readMarker(&a.blockEnd)
 	}
 	if err != nil {
-		return explain(what, err)
+		return explain(block.String(), err)
 	}
-	if marker != a.marker || count < 0 {
-		return reader.Damaged(what, errors.New("it does not end in the file's marker"))
+	if a.blockEnd != a.marker || count < 0 {
+		return reader.Damaged(block.String(), errors.New("it does not end in the file's marker"))
 	}
 	data, err = a.unpackRecords(data)
 	if err == nil {
 		err = a.state.Meter.Add(max(int64(len(data)), count))
 	}
 	if err != nil {
-		return reader.Damaged(what, err)
+		return reader.Damaged(block.String(), err)
 	}
-	a.decoder.data = data
-	for i := range count {
-		if err := a.decoder.decodeRow(); err != nil {
-			return reader.Damaged(fmt.Sprintf("record %d of %s", i+1, what), err)
+	return a.readRecords(block, data, count, b)
+}
+
+// readRecords offers the builder a block's rows as columns, and gives it those that it has not taken as records.
+func (a *fileReader) readRecords(block blockAt, data []byte, count int64, b reader.Builder) error {
+	taker, takesColumns := b.(column.Taker)
+	for done := int64(0); done < count; {
+		end := count
+		if takesColumns {
+			rows, rest, taken := a.filler.fillRows(data, count-done)
+			end = done + int64(rows)
+			var err error
+			if taken {
+				taken, err = taker.Offer(a.filler.rows, rows)
+			}
+			if err != nil {
+				return block.locate(done, err)
+			}
+			if taken {
+				done = end
+				data = rest
+			}
 		}
-		err := b.Object(&a.decoder.composer.Record)
-		if column.IsRefusal(err) {
-			return fmt.Errorf("record %d of %s: %w", i+1, what, err)
-		}
-		if err != nil {
-			return err
+		for ; done < end; done++ {
+			if err := a.decoder.decodeRow(data); err != nil {
+				return reader.Damaged(block.record(done), err)
+			}
+			data = a.decoder.data
+			if err := b.Object(&a.decoder.composer.Record); err != nil {
+				return block.locate(done, err)
+			}
 		}
 	}
-	if len(a.decoder.data) > 0 {
-		return reader.Damaged(what, errors.New("it has bytes after its last record"))
+	if len(data) > 0 {
+		return reader.Damaged(block.String(), errors.New("it has bytes after its last record"))
 	}
 	return nil
+}
+
+// record names the one that has so many before it.
+func (b blockAt) record(index int64) string { return fmt.Sprintf("record %d of %s", index+1, b) }
+
+// locate adds the place to a builder's refusal of a record. It returns any other error as it is.
+func (b blockAt) locate(index int64, err error) error {
+	if column.IsRefusal(err) {
+		return fmt.Errorf("%s: %w", b.record(index), err)
+	}
+	return err
 }
 
 func (a *fileReader) unpackRecords(data []byte) (_ []byte, err error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
@@ -64,11 +63,18 @@ func (d *decoder) declare() (err error) {
 	return nil
 }
 
-func (d *decoder) decodeRow() error {
-	c := &d.composer
-	c.Start()
-	c.Form = column.Typed
+// start begins a record that lies at the start of data.
+func (d *decoder) start(data []byte) {
+	d.composer.Start()
+	d.composer.Form = column.Typed
+	d.data = data
 	d.err = nil
+}
+
+// decodeRow leaves the bytes that follow the row in d.data.
+func (d *decoder) decodeRow(data []byte) error {
+	c := &d.composer
+	d.start(data)
 	if d.wrapped {
 		c.Open(column.Object)
 		c.Key([]byte("value"))
@@ -103,7 +109,7 @@ func (d *decoder) checkCalendar(kind schema.Kind, value int64) {
 var errPastBlock = errors.New("it runs past the block's end")
 
 func (d *decoder) long() int64 {
-	v, n := binary.Varint(d.data)
+	v, n := varint(d.data)
 	if n <= 0 {
 		d.fail(errPastBlock)
 		return 0
@@ -114,13 +120,23 @@ func (d *decoder) long() int64 {
 
 // take returns the next bytes. After an error there are at least 16 of them.
 func (d *decoder) take(n int64) []byte {
-	if n < 0 || n > int64(len(d.data)) {
+	taken, rest, ok := cut(d.data, n)
+	if !ok {
 		d.fail(errPastBlock)
 		return make([]byte, 16)
 	}
-	taken := d.data[:n]
-	d.data = d.data[n:]
+	d.data = rest
 	return taken
+}
+
+// count reads how many entries the next block of an array or a map has.
+func (d *decoder) count() int64 {
+	count, rest, ok := cutCount(d.data)
+	if !ok {
+		d.fail(errPastBlock)
+	}
+	d.data = rest
+	return count
 }
 
 // sized returns the bytes of a string, of bytes or of a fixed.
@@ -150,21 +166,13 @@ func (d *decoder) value(w, r *avroType) {
 		}
 		return
 	}
-	if r.kind == avroUnion && w.kind != avroNull {
-		if i := r.branchFor(w); i >= 0 && r.members != nil {
-			c.Open(column.Object)
-			c.Key(r.members[i])
-			d.value(w, r.parts[i])
-			c.Close()
-		} else if i >= 0 {
-			d.value(w, r.parts[i])
-		} else {
-			d.value(w, w)
-		}
+	r, member := resolve(w, r)
+	if member != nil {
+		c.Open(column.Object)
+		c.Key(member)
+		d.value(w, r)
+		c.Close()
 		return
-	}
-	if w.kind >= avroEnum && r.kind != w.kind {
-		r = w
 	}
 	if err := d.settings.limits.CheckComposed(c); err != nil || d.err != nil {
 		d.fail(err)
@@ -184,16 +192,23 @@ func (d *decoder) value(w, r *avroType) {
 	}
 }
 
+// planFor matches two records' fields, once for each pair.
+func (d *decoder) planFor(w, r *avroType) (plan *recordPlan, err error) {
+	pair := [2]*avroType{w, r}
+	plan = d.plans[pair]
+	if plan == nil {
+		plan, err = planRecord(w, r)
+		d.plans[pair] = plan
+	}
+	return plan, err
+}
+
 func (d *decoder) record(w, r *avroType) {
 	c := &d.composer
-	plan := d.plans[[2]*avroType{w, r}]
-	if plan == nil {
-		var err error
-		if plan, err = planRecord(w, r); err != nil {
-			d.fail(err)
-			return
-		}
-		d.plans[[2]*avroType{w, r}] = plan
+	plan, err := d.planFor(w, r)
+	if err != nil {
+		d.fail(err)
+		return
 	}
 	c.Open(column.Object)
 	for i, part := range w.parts {
@@ -225,11 +240,7 @@ func (d *decoder) entries(w, r *avroType) {
 	} else {
 		c.Open(column.Array)
 	}
-	for count := d.long(); count != 0 && d.err == nil; count = d.long() {
-		if count < 0 {
-			count = -count
-			d.long() // The size in bytes that follows such a count is not needed.
-		}
+	for count := d.count(); count != 0 && d.err == nil; count = d.count() {
 		for ; count != 0 && d.err == nil; count-- {
 			if w.kind == avroMap {
 				key := d.take(d.long())
@@ -246,10 +257,8 @@ func (d *decoder) entries(w, r *avroType) {
 }
 
 func (d *decoder) simple(w, r *avroType) {
-	c, meaning := &d.composer, w
-	if w.logical == "" && r.holdsBitsOf(w) {
-		meaning = r
-	}
+	c := &d.composer
+	meaning := meaningOf(w, r)
 	switch w.kind {
 	case avroNull:
 		c.Null()
@@ -271,7 +280,7 @@ func (d *decoder) simple(w, r *avroType) {
 			return
 		}
 		symbol := w.Symbols[i]
-		if r != w && r.HasEnumDefault && !slices.Contains(r.Symbols, symbol) {
+		if r.replacesSymbol(w, symbol) {
 			d.unread.Add("enum symbols that avroSchema lacks were not loaded", symbol)
 			symbol = r.EnumDefault
 		}
@@ -315,9 +324,4 @@ func (d *decoder) bytes(data []byte, t *avroType) {
 	default:
 		c.Binary(data)
 	}
-}
-
-// holdsBitsOf reports whether a writer's values are also values of t, so that t's logical type applies to them.
-func (t *avroType) holdsBitsOf(writer *avroType) bool {
-	return t.kind == writer.kind && t.Size == writer.Size || writer.kind == avroInt && t.kind == avroLong
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/avro"
 
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/content"
 	"github.com/alluvia-dev/alluvia/internal/format/leftout"
 	"github.com/alluvia-dev/alluvia/internal/format/message"
@@ -17,6 +18,7 @@ import (
 // messageReader reads single values of one schema.
 type messageReader struct {
 	decoder decoder
+	filler  *filler
 	// unsized says that a message is bytes with no length before them. sized then takes a copy that has one.
 	unsized bool
 	sized   []byte
@@ -86,7 +88,11 @@ func newMessageReader(c message.Config, s *settings, writerSchema string) (*mess
 	if err := m.decoder.setSchema(writer); err != nil {
 		return nil, err
 	}
-	return m, m.decoder.matchColumns(m.knownAliases(c), c.Table, c.IsKey())
+	if err := m.decoder.matchColumns(m.knownAliases(c), c.Table, c.IsKey()); err != nil {
+		return nil, err
+	}
+	m.filler = newFiller(&m.decoder)
+	return m, nil
 }
 
 // knownAliases returns those of this schema and of the others that the stream has met.
@@ -110,15 +116,27 @@ func (m *messageReader) Type() (schema.Type, bool) {
 	return d.declared, true
 }
 
+// encoded returns a message as Avro would have written it.
+func (m *messageReader) encoded(data []byte) []byte {
+	if !m.unsized {
+		return data
+	}
+	m.sized = binary.AppendVarint(m.sized[:0], int64(len(data)))
+	m.sized = append(m.sized, data...)
+	return m.sized
+}
+
+func (m *messageReader) Fill(data []byte) *column.Vector {
+	_, rest, ok := m.filler.fillRows(m.encoded(data), 1)
+	if !ok || len(rest) > 0 {
+		return nil
+	}
+	return m.filler.rows
+}
+
 func (m *messageReader) Read(data []byte) (message.Message, error) {
 	d := &m.decoder
-	d.data = data
-	if m.unsized {
-		m.sized = binary.AppendVarint(m.sized[:0], int64(len(data)))
-		m.sized = append(m.sized, data...)
-		d.data = m.sized
-	}
-	switch err := d.decodeRow(); {
+	switch err := d.decodeRow(m.encoded(data)); {
 	case errors.Is(err, errPastBlock):
 		return message.Message{}, errors.New("it ends too soon")
 	case err != nil:

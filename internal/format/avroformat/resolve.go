@@ -12,6 +12,40 @@ import (
 
 // This file matches a writer's schema with a reader's.
 
+// resolve returns the type as which to read a value that was written as w, which is no union, and is
+// wanted as r. member is set if the value goes under that key in the struct of r's branches.
+func resolve(w, r *avroType) (wanted *avroType, member []byte) {
+	wanted = r
+	if r.kind == avroUnion && w.kind != avroNull {
+		i := r.branchFor(w)
+		if i < 0 {
+			return w, nil
+		}
+		wanted = r.parts[i]
+		if r.members != nil {
+			member = r.members[i]
+		}
+	}
+	if w.kind >= avroEnum && wanted.kind != w.kind {
+		wanted = w
+	}
+	return wanted, member
+}
+
+// meaningOf returns the one of a simple value's two types whose logical type applies to it.
+func meaningOf(w, r *avroType) *avroType {
+	holdsItsBits := r.kind == w.kind && r.Size == w.Size || w.kind == avroInt && r.kind == avroLong
+	if w.logical == "" && holdsItsBits {
+		return r
+	}
+	return w
+}
+
+// replacesSymbol reports whether a reader's enum has its default in the place of a writer's symbol.
+func (t *avroType) replacesSymbol(writer *avroType, symbol string) bool {
+	return t != writer && t.HasEnumDefault && !slices.Contains(t.Symbols, symbol)
+}
+
 // recordPlan matches the fields of a writer's record with a reader's.
 type recordPlan struct {
 	// For each of the writer's fields: its key, and the reader's type or nil.

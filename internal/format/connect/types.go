@@ -35,8 +35,8 @@ type Type struct {
 	Stated schema.Type
 	// Scale is that of a decimal whose Encoding is Bytes.
 	Scale int
-	// unit is what an Integer counts, unless it counts days.
-	unit time.Duration
+	// Unit is what an Integer counts, unless it counts days.
+	Unit time.Duration
 }
 
 var (
@@ -52,17 +52,17 @@ var (
 var types = map[string]Type{
 	"org.apache.kafka.connect.data.Decimal":   {Encoding: Bytes},
 	"org.apache.kafka.connect.data.Date":      {Encoding: Integer, Stated: date},
-	"org.apache.kafka.connect.data.Time":      {Encoding: Integer, Stated: timeOfDay, unit: time.Millisecond},
-	"org.apache.kafka.connect.data.Timestamp": {Encoding: Integer, Stated: instant, unit: time.Millisecond},
+	"org.apache.kafka.connect.data.Time":      {Encoding: Integer, Stated: timeOfDay, Unit: time.Millisecond},
+	"org.apache.kafka.connect.data.Timestamp": {Encoding: Integer, Stated: instant, Unit: time.Millisecond},
 
 	"io.debezium.data.VariableScaleDecimal": {Encoding: ScaleAndBytes, Stated: anyDecimal},
 	"io.debezium.time.Date":                 {Encoding: Integer, Stated: date},
-	"io.debezium.time.Time":                 {Encoding: Integer, Stated: timeOfDay, unit: time.Millisecond},
-	"io.debezium.time.MicroTime":            {Encoding: Integer, Stated: timeOfDay, unit: time.Microsecond},
-	"io.debezium.time.NanoTime":             {Encoding: Integer, Stated: timeOfDay, unit: time.Nanosecond},
-	"io.debezium.time.Timestamp":            {Encoding: Integer, Stated: wallTime, unit: time.Millisecond},
-	"io.debezium.time.MicroTimestamp":       {Encoding: Integer, Stated: wallTime, unit: time.Microsecond},
-	"io.debezium.time.NanoTimestamp":        {Encoding: Integer, Stated: wallTime, unit: time.Nanosecond},
+	"io.debezium.time.Time":                 {Encoding: Integer, Stated: timeOfDay, Unit: time.Millisecond},
+	"io.debezium.time.MicroTime":            {Encoding: Integer, Stated: timeOfDay, Unit: time.Microsecond},
+	"io.debezium.time.NanoTime":             {Encoding: Integer, Stated: timeOfDay, Unit: time.Nanosecond},
+	"io.debezium.time.Timestamp":            {Encoding: Integer, Stated: wallTime, Unit: time.Millisecond},
+	"io.debezium.time.MicroTimestamp":       {Encoding: Integer, Stated: wallTime, Unit: time.Microsecond},
+	"io.debezium.time.NanoTimestamp":        {Encoding: Integer, Stated: wallTime, Unit: time.Nanosecond},
 	"io.debezium.time.ZonedTimestamp":       {Encoding: Text, Stated: instant},
 	"io.debezium.time.IsoDate":              {Encoding: Text, Stated: date},
 	"io.debezium.time.IsoTimestamp":         {Encoding: Text, Stated: wallTime},

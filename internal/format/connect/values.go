@@ -41,10 +41,10 @@ func (w *Writer) Integer(c *column.Composer, t *Type, n int64) {
 	case isInfinite:
 		c.String([]byte(word))
 	case kind == schema.String:
-		w.scratch = logical.AppendClock(w.scratch[:0], n, t.unit)
+		w.scratch = logical.AppendClock(w.scratch[:0], n, t.Unit)
 		c.String(w.scratch)
 	default:
-		c.Time(kind, logical.TimeOf(n, t.unit))
+		c.Time(kind, logical.TimeOf(n, t.Unit))
 	}
 }
 

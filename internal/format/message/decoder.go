@@ -24,6 +24,8 @@ type Decoder struct {
 	// One of these is set: the Reader of all messages, or those that their frames choose from.
 	fixed      Reader
 	registered *registered
+	// taker is the builder, if it can be offered columns. Keys have none.
+	taker column.Taker
 	// width is that of the last header that the builder was given.
 	width int
 }
@@ -31,6 +33,7 @@ type Decoder struct {
 // NewDecoder declares the messages' type at once, if it is the same for all of them.
 func NewDecoder(format Format, c Config) (d *Decoder, err error) {
 	d = &Decoder{config: c, format: format, maxBytes: reader.ParseLimits(c.Options).RecordBytes}
+	d.taker, _ = c.Rows.(column.Taker)
 	if format.Registered != nil && c.Registry != nil {
 		d.registered = &registered{
 			format:   c.Format,
@@ -71,7 +74,7 @@ func (d *Decoder) IsText() bool { return d.format.Registered == nil }
 // Add gives the builder a row for a message, whose record has these headers.
 func (d *Decoder) Add(data []byte, headers []column.Header) error {
 	m, err := d.decode(data, headers)
-	if err != nil {
+	if err != nil || m.taken {
 		return err
 	}
 	if m.Header != nil {
@@ -186,6 +189,10 @@ func (d *Decoder) readerFor(f frame, encoded []byte) (Reader, error) {
 
 // read decodes the payload of a message.
 func (d *Decoder) read(r Reader, data, payload []byte) (Message, error) {
+	taken, err := d.offer(r, payload)
+	if taken {
+		return Message{taken: true}, err
+	}
 	m, err := r.Read(payload)
 	switch {
 	case err == nil && m.NewType == nil:
@@ -198,6 +205,19 @@ func (d *Decoder) read(r Reader, data, payload []byte) (Message, error) {
 		return Message{}, d.explain(data, err.Error())
 	}
 	return Message{}, d.explain(data, "it does not match its schema: "+err.Error())
+}
+
+// offer gives the builder a message's row as columns, if both the Reader and the builder can do with that.
+func (d *Decoder) offer(r Reader, payload []byte) (taken bool, err error) {
+	filler, fills := r.(Filler)
+	if !fills || d.taker == nil {
+		return false, nil
+	}
+	row := filler.Fill(payload)
+	if row == nil {
+		return false, nil
+	}
+	return d.taker.Offer(row, 1)
 }
 
 // explain gives the likely cause of a fault, if a message's bytes show one, or else the plain one.

@@ -19,6 +19,12 @@ type Reader interface {
 	Read(data []byte) (Message, error)
 }
 
+// Filler is a Reader of a stated type that can put most messages straight into vectors.
+type Filler interface {
+	// Fill returns one row, which is valid until the next call. It returns nil for a message that only Read can judge.
+	Fill(data []byte) *column.Vector
+}
+
 // Message is a decoded message. It is valid until the Reader's next call.
 type Message struct {
 	Record *column.Record
@@ -28,6 +34,9 @@ type Message struct {
 	Header []schema.Key
 	// NewType is set if the message states a type that no earlier one has.
 	NewType *schema.Type
+
+	// taken says that the builder has its row already, and there is no Record.
+	taken bool
 }
 
 // Format says how to get a format's Readers.

@@ -4,6 +4,7 @@ package protoformat
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -55,6 +56,7 @@ type messageReader struct {
 	descriptor protoreflect.MessageDescriptor
 	declared   schema.Type
 	composer   column.Composer
+	filler     filler
 	// err is a fault of the message being read, and hasUnknown says that it has fields which the type lacks.
 	err        error
 	hasUnknown bool
@@ -71,14 +73,30 @@ func newMessageReader(s *settings, m protoreflect.MessageDescriptor) (*messageRe
 	if err != nil {
 		return nil, err
 	}
-	return &messageReader{settings: s, descriptor: m, declared: declared}, nil
+	row := column.NewVector("", declared)
+	return &messageReader{settings: s, descriptor: m, declared: declared, filler: filler{row: row, plan: planMessage(m, row, s, 0)}}, nil
+}
+
+func (p *messageReader) Fill(data []byte) *column.Vector {
+	return p.filler.fill(data, p.settings.limits.RecordBytes)
 }
 
 func (p *messageReader) Type() (schema.Type, bool) { return p.declared, true }
 
+// unmarshal makes an error of the library's panic, which a map's entry causes if its key comes again with another wire type.
+func (p *messageReader) unmarshal(data []byte) (m *dynamicpb.Message, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it cannot be parsed (%v)", cause)
+		}
+	}()
+	m = dynamicpb.NewMessage(p.descriptor)
+	return m, proto.UnmarshalOptions{RecursionLimit: p.settings.limits.Depth}.Unmarshal(data, m)
+}
+
 func (p *messageReader) Read(data []byte) (message.Message, error) {
-	m := dynamicpb.NewMessage(p.descriptor)
-	if err := (proto.UnmarshalOptions{RecursionLimit: p.settings.limits.Depth}).Unmarshal(data, m); err != nil {
+	m, err := p.unmarshal(data)
+	if err != nil {
 		return message.Message{}, err
 	}
 	c := &p.composer
@@ -96,7 +114,7 @@ func (p *messageReader) message(m protoreflect.Message) {
 	c.Open(column.Object)
 	for i := 0; i < fields.Len() && p.err == nil; i++ {
 		f := fields.Get(i)
-		if !m.Has(f) && p.isNullIfUnset(f) {
+		if !m.Has(f) && p.settings.isNullIfUnset(f) {
 			continue
 		}
 		c.Key([]byte(f.Name()))
@@ -126,8 +144,8 @@ func (p *messageReader) message(m protoreflect.Message) {
 }
 
 // isNullIfUnset reports whether a field that a message lacks is null, and not its default or empty.
-func (p *messageReader) isNullIfUnset(f protoreflect.FieldDescriptor) bool {
-	return f.HasPresence() || !p.settings.defaults && !f.IsList() && !f.IsMap()
+func (s *settings) isNullIfUnset(f protoreflect.FieldDescriptor) bool {
+	return f.HasPresence() || !s.defaults && !f.IsList() && !f.IsMap()
 }
 
 // entries adds a map, by its keys' order, so that the same message gives the same row.
