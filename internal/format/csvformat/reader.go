@@ -25,6 +25,7 @@ type fileReader struct {
 	window     window.Window
 	// record is the one being read. Looking at any other uses spare.
 	record, spare column.Record
+	grids         grids
 
 	file
 }
@@ -44,6 +45,9 @@ type file struct {
 	isLog   bool
 	// firstRow and judgedTo are the offsets where the rows start, and where those end that the layout was judged by.
 	firstRow, judgedTo int64
+
+	// sums has the rows so far. It is nil until a total calls for it.
+	sums *tabular.Sums
 
 	good, bad int
 	firstBad  malformation
@@ -82,14 +86,27 @@ func (c *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (e
 	}
 	extent.First = w.At()
 	c.firstRow = w.At()
-	for err == nil && !w.Done() && in.Reaches(w.At()) {
-		err = c.row(b)
+	if c.settings.rules.TotalRow == tabular.Yes && !in.IsRange() {
+		c.sums = &tabular.Sums{}
 	}
+	err = c.readRows(b)
 	extent.Next = w.At()
 	if err == nil {
 		err = c.checkFit()
 	}
 	return extent, w.Locate(err)
+}
+
+// readRows reads on to the input's end.
+func (c *fileReader) readRows(b reader.Builder) (err error) {
+	many, takesGrids := b.(gridBuilder)
+	for err == nil && !c.window.Done() && c.input.Reaches(c.window.At()) {
+		err = c.row(b)
+		if err == nil && takesGrids {
+			err = c.readGrids(many)
+		}
+	}
+	return err
 }
 
 // start reads the file's header, and moves to the input's first row.
@@ -172,9 +189,16 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 	text := w.Text[w.Pos:end]
 	count := len(c.record.Values)
 	reach := c.scanner.filled()
-	nearEnd := w.EOF && len(w.Rest()) <= maxFooter
-	if nearEnd && !c.isLog && c.mayStartFooter(reach) {
+	nearEnd := w.EOF && len(w.Rest()) <= maxFooter && !c.isLog
+	// A table with subtotals ends in one, so the other rows are spared the look unless the option asks for it.
+	isLabelled := (nearEnd || c.settings.rules.TotalRow == tabular.Yes) && hasTotalLabel(&c.record)
+	if nearEnd && (isLabelled || c.mayStartFooter(reach)) {
 		if skipped, err := c.skipFooter(b); skipped || err != nil {
+			return err
+		}
+	}
+	if isLabelled {
+		if skipped, err := c.skipSubtotal(b, next); skipped || err != nil {
 			return err
 		}
 	}
@@ -200,16 +224,12 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 	return err
 }
 
-func (c *fileReader) addRow(b reader.Builder, text []byte) (err error) {
-	switch {
-	case len(c.scanner.quotedFields) > 0:
-		c.hasQuotes = true
-		err = c.checkQuoted(text)
-	case !c.hasQuotes && bytes.IndexByte(text, c.scanner.otherQuote()) >= 0:
-		err = c.checkOtherQuotes()
-	}
-	if err != nil {
+func (c *fileReader) addRow(b reader.Builder, text []byte) error {
+	if err := c.checkQuotes(text); err != nil {
 		return err
+	}
+	if c.sums != nil {
+		addTo(c.sums, &c.record)
 	}
 	c.good++
 	c.lastKeyed = startsWithDigit(c.record.Bytes(c.record.Values[0].Text))

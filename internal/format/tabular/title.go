@@ -7,6 +7,9 @@ import (
 
 // This file has the Title part of a Score: what the lines above a header look like, and what sets the header off from them.
 
+// titleLines is how many most titles have at most.
+const titleLines = 2
+
 // titleInDoubt is the cost from which lines are not left out without asking, even in the best reading.
 const titleInDoubt = 12
 
@@ -43,7 +46,7 @@ func (r *Reading) titleCost(rules *Rules) float64 {
 	cost := anyTitle + worst + min(furtherLine*float64(r.Top-1), allFurtherLines) + r.setOffCost(rules)
 	isSetApart := r.Split.hasGapAbove(r.Top) && r.topRole == names && !r.Split.Everyday
 	switch {
-	case r.Top > len(r.rows)+1 && !isSetApart && !r.Split.Lines[0].isComment():
+	case r.Top > len(r.rows)+1 && !isSetApart && !r.Split.Lines[r.Top-1].isComment():
 		// Any text has a few lines that look like a table.
 		cost += longerThanTable
 	case len(r.rows) == 0:
@@ -74,8 +77,14 @@ func (r *Reading) titleLineCost(i int) float64 {
 	mayNameOneColumn := i == 0 && len(line.Cells) == 1 && headsNext && !isSentence(next) && !isHeaderSure
 	isLikeRows := r.topRole != names && r.columns.hasValues() && line.HasValue() && r.columns.admit(line)
 	mayBeUnfittingHeader := isAsFull || r.topRole != names && len(line.Cells) != len(header.Cells)
+	isProse := line.Clauses && !header.Clauses
+	isAboveNames := r.topRole == names && !isOneColumn && !line.HasValue() && isPhrase(line.Cells)
 	switch {
 	case isPlainComment:
+		return sentence
+	case isOneColumn && i == 0 && r.Split.isNamedAtOnce():
+		return rowOfTheSame
+	case isProse && (r.Split.Spaced || isAboveNames):
 		return sentence
 	case isAsWide && !gap, isOneColumn && !gap, isOneColumn && !isRemark:
 		return rowOfTheSame
@@ -99,7 +108,8 @@ func (r *Reading) titleLineCost(i int) float64 {
 
 // isRemark reports whether a line above the header is one piece of text, even if it has the separator in it.
 func (r *Reading) isRemark(l *Line) bool {
-	isProse := l.Broken || l.Clauses && !r.top().Clauses || r.Split.Everyday && isPhrase(l.Cells[:min(len(l.Cells), 2)])
+	isPhraseCutUp := r.Split.Everyday && !l.Quoted && isPhrase(l.Cells[:min(len(l.Cells), 2)])
+	isProse := l.Broken || l.Clauses && !r.top().Clauses || isPhraseCutUp
 	return l.filled == 1 || l.isComment() || isProse
 }
 
@@ -109,10 +119,12 @@ func isSentence(l *Line) bool {
 
 func (r *Reading) setOffCost(rules *Rules) float64 {
 	first, header := &r.Split.Lines[0], r.top()
-	isPadded := len(first.Cells) > 1
+	isPadded := len(first.Cells) > 1 && (!r.Split.Spaced || first.filled == 1)
 	isHeaderTerse := len(header.Cells) > 2 && !header.hasSpace()
 	startsWithSentence := r.isRemark(first) && isSentence(first) && first.Cells[0] != "" && (isPadded || isHeaderTerse || first.isComment())
 	switch {
+	case header.hasAmountOrCode() && !r.Split.hasGapAbove(r.Top):
+		return notSetOff
 	case r.topRole == names:
 		return 0
 	case rules.Header == Yes:

@@ -1,0 +1,151 @@
+package column
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// This file converts numbers by their precedents. -1.234,50 has the pattern of -9.876,10, whatever those marks mean in its column.
+
+var wholePowersOfTen = func() (powers [maxDigits + 1]uint64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = 10 * powers[i-1]
+	}
+	return powers
+}()
+
+// rememberNumber makes a precedent of the number which s has read, unless other digits could have changed the reading.
+func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
+	switch {
+	case len(text) >= patternSize, !s.numeric, s.number.hasExponent:
+		return false
+	case s.patterns != nil: // Other digits may be a date.
+		return false
+	case bytes.Count(text, []byte(".")) >= 3: // Other digits may be an address.
+		return false
+	case s.doubt != 0 && n.numerals&schema.Unround == 0: // Another last digit would show more.
+		return false
+	}
+	var split splitText
+	split.split(text)
+	least, most := s.likeDigits(n, &split)
+	if split.digits != s.number.mantissa || split.digits < least || split.digits > most {
+		return false
+	}
+	if n.memo.numbers == nil {
+		n.memo.numbers = &numberMemo{}
+	}
+	m := n.memo.numbers
+	if len(m.precedents) == mostNumberPrecedents || m.find(&split).precedent != 0 {
+		return false
+	}
+	p := numberPrecedent{least: least, span: most - least, scale: uint8(-s.number.exponent), sample: s.sample}
+	if bits.OnesCount32(split.places) == len(text) {
+		p.bareLength = uint8(len(text))
+	}
+	if s.number.negative {
+		p.sign = -1
+	}
+	m.add(&split, p)
+	return true
+}
+
+// likeDigits returns the range of digits that would show no more than those which s has read, and fit n as they do. It may be empty.
+func (s *scalar) likeDigits(n *node, text *splitText) (least, most uint64) {
+	count, scale := bits.OnesCount32(text.places), -s.number.exponent
+	switch {
+	case count > maxDigits, n.mostDigits(scale) == 0:
+		return 1, 0
+	case text.zeroInFront != 0 && count-scale > 1: // More zeros in front would make a shorter number.
+		return 1, 0
+	case text.digits == 0: // It does not show whether its marks make it negative.
+		return 0, 0
+	case text.zeroInFront != 0:
+		most = wholePowersOfTen[count-1] - 1
+	default:
+		least, most = wholePowersOfTen[count-1], wholePowersOfTen[count]-1
+	}
+	if s.number.negative {
+		least = max(least, 1)
+	}
+	// Whole numbers that no double holds are evidence of their own.
+	const lastExact = 1 << 53
+	if scale == 0 && text.digits > lastExact {
+		least = max(least, lastExact+1)
+	} else if scale == 0 {
+		most = min(most, lastExact)
+	}
+	return least, min(most, n.mostDigits(scale))
+}
+
+// mostDigits returns the largest digits that appendMatch can take for n at a scale.
+func (n *node) mostDigits(scale int) uint64 {
+	switch kind := n.typ.Kind; {
+	case kind.IsInteger() && scale == 0:
+		return math.MaxInt64 >> n.spareBits
+	case kind == schema.Double && scale == 0:
+		return shortLimit - 1
+	case kind == schema.Double:
+		return math.MaxInt64
+	case kind != schema.Decimal || scale > n.typ.Scale || n.typ.Scale-scale >= maxDigits:
+		return 0
+	case n.open: // It is evidence whether a longer number is a double too.
+		return min(shortLimit-1, math.MaxInt64/wholePowersOfTen[n.typ.Scale-scale])
+	}
+	return math.MaxInt64 / wholePowersOfTen[n.typ.Scale-scale]
+}
+
+// recallNumber is recall for a column of numbers.
+func (b *Builder) recallNumber(n *node, text []byte) bool {
+	found, isBare := n.memo.numbers.findBare(text)
+	matches := []match{found}
+	if !isBare {
+		if cap(text) < patternSize {
+			text = append(b.scalar.spare[:0], text...)
+		}
+		n.memo.numbers.matchAll(text[:cap(text)], []Span{SpanOf(0, len(text))}, 1, matches)
+	}
+	return b.appendMatches(n, matches) == 1
+}
+
+// appendMatches appends numbers to n's column, and returns how many. It stops at one that has no precedent, or
+// whose digits decide whether it fits.
+func (b *Builder) appendMatches(n *node, matches []match) int {
+	precedents := n.memo.numbers.precedents
+	kind := n.typ.Kind
+	for i, m := range matches {
+		if m.precedent == 0 {
+			return i
+		}
+		p := &precedents[m.precedent-1]
+		value := int64(m.digits) ^ p.sign - p.sign
+		switch kind {
+		case schema.Double:
+			f := float64(int64(m.digits)) / powersOfTen[p.scale]
+			if m.digits >= shortLimit {
+				nearest, printsAlike, sure := nearestDouble(m.digits, int(p.scale))
+				if !sure || !printsAlike && (n.inferred || b.Exact) {
+					return i
+				}
+				f = nearest
+			}
+			n.ints = append(n.ints, int64(math.Float64bits(f))|p.sign<<63)
+		case schema.Decimal:
+			value *= int64(wholePowersOfTen[n.typ.Scale-int(p.scale)])
+			n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(value>>63))
+			n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(value))
+			n.endBytes()
+		default:
+			n.ints = append(n.ints, value)
+		}
+		if p.sample.decimals > 0 && m.digits < shortLimit {
+			b.sample(n, m.digits, p.sample)
+		}
+	}
+	return len(matches)
+}
