@@ -1,5 +1,11 @@
 package column
 
+import (
+	"bytes"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+)
+
 // Bytes returns about how much memory the batch's values take.
 func (b *Batch) Bytes() (size int) {
 	b.root.walk(func(n *node) {
@@ -26,10 +32,10 @@ func (n *node) copyTo(other *node) *node {
 	if other == nil {
 		other = &node{typ: n.typ, children: make([]*node, len(n.children))}
 	}
-	other.owners = append(other.owners[:0], n.owners...)
-	other.ints = append(other.ints[:0], n.ints...)
-	other.bytes = append(other.bytes[:0], n.bytes...)
-	other.ends = append(other.ends[:0], n.ends...)
+	other.owners = overwrite(other.owners, n.owners)
+	other.ints = overwrite(other.ints, n.ints)
+	other.bytes = overwrite(other.bytes, n.bytes)
+	other.ends = overwrite(other.ends, n.ends)
 	for i, child := range n.children {
 		other.children[i] = child.copyTo(other.children[i])
 	}
@@ -40,4 +46,13 @@ func (n *node) copyTo(other *node) *node {
 		other.elem = n.elem.copyTo(other.elem)
 	}
 	return other
+}
+
+// overwrite returns a copy of src, in dst's buffer if that is large enough. Owners and Alluvia's own columns are
+// mostly the same in each batch, and memory that is not written stays in both cores' caches.
+func overwrite[T byte | int32 | uint32 | int64](dst, src []T) []T {
+	if len(src) <= cap(dst) && bytes.Equal(unsafecast.Slice[byte](dst[:len(src)]), unsafecast.Slice[byte](src)) {
+		return dst[:len(src)]
+	}
+	return append(dst[:0], src...)
 }
