@@ -77,8 +77,14 @@ func (g *generator) simple() (text string, appendValue func([]byte) []byte) {
 		text        string
 		appendValue func([]byte) []byte
 	}{
-		{`"null"`, g.fixed(0)}, {`"boolean"`, g.fixed(1)}, {`"int"`, g.appendLong}, {`"long"`, g.appendLong},
-		{`"float"`, g.fixed(4)}, {`"double"`, g.fixed(8)}, {`"string"`, g.appendText}, {`"bytes"`, g.appendText},
+		{`"null"`, g.fixed(0)},
+		{`"boolean"`, g.fixed(1)},
+		{`"int"`, g.appendLong},
+		{`"long"`, g.appendLong},
+		{`"float"`, g.fixed(4)},
+		{`"double"`, g.fixed(8)},
+		{`"string"`, g.appendText},
+		{`"bytes"`, g.appendText},
 		{with("fixed", `"size":3`), g.fixed(3)},
 		{with("fixed", `"size":16,"logicalType":"uuid"`), g.fixed(16)},
 		{with("fixed", `"size":12,"logicalType":"duration"`), g.fixed(12)},
@@ -156,7 +162,11 @@ func (g *generator) record(depth int) randomType {
 	name := g.name()
 	var fields []randomType
 	var written, wanted []string
-	for _, key := range []string{"a", "b", "c", "d", "A"}[:1+g.IntN(41)/10] {
+	keys := []string{"a", "b", "c", "d"}
+	if g.IntN(6) == 0 {
+		keys[1] = "A"
+	}
+	for _, key := range keys[:1+g.IntN(4)] {
 		f := g.any(depth - 1)
 		if g.IntN(30) == 0 {
 			f = g.self(name, &fields)
@@ -245,7 +255,8 @@ func (g *generator) messages(t randomType) formattest.Source {
 	}
 	set := g.options(t)
 	set[options.SchemaFile.Name] = "s.avsc"
-	return formattest.Messages(message.Config{Format: format.Avro, Options: set, Files: message.SchemaFiles{"s.avsc": []byte(t.written)}}, all)
+	files := message.SchemaFiles{"s.avsc": []byte(t.written)}
+	return formattest.Messages(message.Config{Format: format.Avro, Options: set, Files: files}, all)
 }
 
 func TestColumnsGiveWhatRecordsDo(t *testing.T) {

@@ -51,7 +51,8 @@ func CompareWithRecords(t *testing.T, source Source, random *rand.Rand) (taken i
 	t.Helper()
 	compare := func(layout column.Layout) *schema.Shape {
 		t.Helper()
-		layout.Schema.Fields = append(slices.Clone(layout.Schema.Fields), schema.Field{Name: schema.RescuedData, Type: schema.Type{Kind: schema.String}})
+		rescued := schema.Field{Name: schema.RescuedData, Type: schema.Type{Kind: schema.String}}
+		layout.Schema.Fields = append(slices.Clone(layout.Schema.Fields), rescued)
 		records := newBuilder(t, source, layout)
 		want := describe(records, source.Push(struct{ reader.Builder }{records}))
 		columns := &offerCounter{Builder: newBuilder(t, source, layout)}
@@ -121,7 +122,9 @@ func describe(b *column.Builder, outcome string) string {
 
 // changed returns a type of which a few parts have another type, or are NOT NULL.
 func changed(t schema.Type, random *rand.Rand) schema.Type {
-	kinds := []schema.Kind{schema.String, schema.Binary, schema.Byte, schema.Long, schema.Float, schema.Double, schema.Date, schema.Timestamp}
+	kinds := []schema.Kind{
+		schema.String, schema.Binary, schema.Byte, schema.Long, schema.Float, schema.Double, schema.Date, schema.Timestamp,
+	}
 	inner := func(t schema.Type) schema.Type {
 		if random.IntN(6) == 0 {
 			return schema.Type{Kind: kinds[random.IntN(len(kinds))]}

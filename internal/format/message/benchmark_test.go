@@ -18,7 +18,8 @@ import (
 const (
 	orderColumns = "id BIGINT, customer BIGINT, price DOUBLE, discount DOUBLE, status STRING, email STRING, at TIMESTAMP, tags ARRAY<STRING>"
 	avroOrder    = `{"type":"record","name":"Order","fields":[
-		{"name":"id","type":"long"}, {"name":"customer","type":"long"}, {"name":"price","type":"double"}, {"name":"discount","type":"double"},
+		{"name":"id","type":"long"}, {"name":"customer","type":"long"}, {"name":"price","type":"double"},
+		{"name":"discount","type":"double"},
 		{"name":"status","type":"string"}, {"name":"email","type":"string"},
 		{"name":"at","type":{"type":"long","logicalType":"timestamp-millis"}}, {"name":"tags","type":{"type":"array","items":"string"}}]}`
 	protoOrder = `syntax = "proto3"; import "google/protobuf/timestamp.proto"; message Order {
