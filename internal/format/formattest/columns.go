@@ -120,7 +120,7 @@ func describe(b *column.Builder, outcome string) string {
 	return fmt.Sprint(text.String(), err)
 }
 
-// changed returns a type of which a few parts have another type, or are NOT NULL.
+// changed returns a type of which a few parts are missing, have another type, or are NOT NULL.
 func changed(t schema.Type, random *rand.Rand) schema.Type {
 	kinds := []schema.Kind{
 		schema.String, schema.Binary, schema.Byte, schema.Long, schema.Float, schema.Double, schema.Date, schema.Timestamp,
@@ -132,6 +132,9 @@ func changed(t schema.Type, random *rand.Rand) schema.Type {
 		return changed(t, random)
 	}
 	t.Fields = slices.Clone(t.Fields)
+	if len(t.Fields) > 1 && random.IntN(3) == 0 {
+		t.Fields = slices.Delete(t.Fields, 1, 2)
+	}
 	for i := range t.Fields {
 		f := &t.Fields[i]
 		f.Type = inner(f.Type)
