@@ -9,11 +9,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/format/formattest"
 	"github.com/alluvia-dev/alluvia/internal/format/message"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/schema"
 )
 
 // randomType is a writer's schema, a reader's that is mostly the same, and what appends a value of the writer's.
@@ -275,5 +277,17 @@ func TestColumnsGiveWhatRecordsDo(t *testing.T) {
 	}
 	if min(fromFiles, fromMessages) < 10*seeds {
 		t.Errorf("only %d rows of files and %d messages went as columns", fromFiles, fromMessages)
+	}
+}
+
+func TestAFieldDoesNotFillTheColumnOfItsNullTwin(t *testing.T) {
+	const text = `{"type":"record","name":"R","fields":[{"name":"a","type":["null","int"]},{"name":"A","type":"int"}]}`
+	table, _ := schema.ParseDDL("a INT, _rescued_data STRING")
+	set := options.Set{options.AvroSchema.Name: text}
+	config, _ := column.NewConfig(column.Layout{Schema: table, Frozen: true}, set)
+	b := column.NewBuilder(config)
+	outcome := formattest.Messages(message.Config{Format: format.Avro, Options: set}, [][]byte{{0, 2}}).Push(b)
+	if b.Counts().Rescued != 1 {
+		t.Errorf("%s: got %+v, and want A rescued", outcome, b.Counts())
 	}
 }
