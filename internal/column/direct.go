@@ -16,7 +16,10 @@ import (
 // that records take.
 
 // Columns adds rows from the vector of a struct whose type has been declared.
-func (b *Builder) Columns(v *Vector, rows int) error {
+func (b *Builder) Columns(v *Vector, rows int) error { return b.addColumns(v, rows, true) }
+
+// addColumns may leave the rows without the values that addOwnRows gives, unless withOwn is set.
+func (b *Builder) addColumns(v *Vector, rows int, withOwn bool) error {
 	first := b.batch.Rows
 	if !b.copyFields(b.root, v, int32(first), first+rows) {
 		b.truncate(first)
@@ -27,23 +30,60 @@ func (b *Builder) Columns(v *Vector, rows int) error {
 		b.truncate(first)
 		return err
 	}
-	for row := first; row < first+rows && len(b.file.folders)+len(b.file.added) > 0; row++ {
-		b.batch.Rows = row
-		b.addOwn(b.startRow(nil))
-	}
-	if b.batch.Rows = first; len(b.file.folders)+len(b.file.added) == 0 && rows > 0 {
-		b.addOwn(b.startRow(nil))
-		b.source.repeatLast(rows - 1)
-		b.ingested.repeatLast(rows - 1)
+	if withOwn && rows > 0 {
+		b.addOwnRows(first, rows)
 	}
 	return b.count(rows, v.Size())
 }
 
-// repeatLast gives the next rows the last value of a column, which may be nil.
-func (n *node) repeatLast(rows int) {
-	if n == nil {
+// addOwnRows gives some rows the values of the file's folders and of Alluvia's own columns.
+func (b *Builder) addOwnRows(first, rows int) {
+	areAlike := len(b.file.position.rowIndexes) == 0
+	if areAlike && b.addOwnCleanly(first) {
+		for _, n := range b.ownNodes() {
+			if last := len(n.owners) - 1; last >= 0 && int(n.owners[last]) == first {
+				n.repeatLast(rows - 1)
+			}
+		}
 		return
 	}
+	for row := first; row < first+rows; row++ {
+		b.batch.Rows = row
+		b.addOwn(b.startRow(nil))
+	}
+	b.batch.Rows = first
+}
+
+// ownNodes returns the columns that addOwnRows fills. The slice is new.
+func (b *Builder) ownNodes() []*node {
+	nodes := []*node{b.source, b.ingested}
+	for _, f := range slices.Concat(b.file.folders, b.file.added) {
+		nodes = append(nodes, f.node)
+	}
+	return slices.DeleteFunc(nodes, func(n *node) bool { return n == nil })
+}
+
+// addOwnCleanly gives those values to the batch's next row. If one of them would be rescued, it leaves no trace and reports false.
+func (b *Builder) addOwnCleanly(row int) bool {
+	nodes := b.ownNodes()
+	misfits := make([]Misfit, len(nodes))
+	for i, n := range nodes {
+		misfits[i] = n.misfits
+	}
+	b.startRow(nil)
+	if !b.rescue.used() && !b.rescue.ignored {
+		b.addOwn(int32(row))
+		return true
+	}
+	for i, n := range nodes {
+		n.misfits = misfits[i]
+		n.truncate(int32(row))
+	}
+	return false
+}
+
+// repeatLast gives the next rows the last value of a column.
+func (n *node) repeatLast(rows int) {
 	n.owners = appendSteps(n.owners, 1, rows)
 	if len(n.ends) == 0 {
 		n.ints = appendSteps(n.ints, 0, rows)

@@ -25,6 +25,7 @@ func (r Runner) readFiles(ctx context.Context, t Task) (Result, error) {
 	}
 	outcomes := make([]Outcome, len(t.Inputs))
 	corrections := map[storage.Path]map[string]schema.Notation{}
+	mayCopy := !t.Survey
 	for {
 		a := &attempt{
 			ctx:         ctx,
@@ -39,11 +40,15 @@ func (r Runner) readFiles(ctx context.Context, t Task) (Result, error) {
 		if !t.Survey {
 			a.progress.report = r.Progress
 		}
+		if mayCopy {
+			a.out.reframer = a.out.sink.NewReframer()
+		}
 		result, err := a.run(outcomes)
 		if err != nil || !a.out.spoiled {
 			return result, err
 		}
 		a.progress.takeBack()
+		mayCopy = mayCopy && !a.out.overfull
 	}
 }
 
@@ -246,6 +251,7 @@ func (a *attempt) decode(in Input, location string) (report format.Report, err e
 		Habits:   a.task.Habits,
 		Table:    a.known,
 		Survey:   a.task.Survey && !a.task.Whole,
+		Groups:   a.out.groups(),
 	}
 	if a.isLarge(in) {
 		input.Random = &a.source.random

@@ -2,11 +2,13 @@ package task
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 	"github.com/alluvia-dev/alluvia/sink"
 )
 
@@ -27,6 +29,11 @@ type output struct {
 	failedFast bool
 	// writing says that the reader is inside the sink.
 	writing bool
+	// reframer is nil unless a reader may copy chunks. inGroup says that one is doing so.
+	reframer *parquetwrite.Reframer
+	inGroup  bool
+	// overfull says that the columns which were not copied took too much memory, so the next attempt must copy none.
+	overfull bool
 
 	started time.Time
 	times   Times
@@ -54,15 +61,28 @@ func (r Runner) newOutput(ctx context.Context, t Task, s settings) *output {
 }
 
 func (o *output) write(b *column.Batch) error {
+	err := o.inSink(func() error { return o.sink.Write(o.ctx, b) })
+	if o.inGroup && !o.spoiled && o.sink.Held() > maxHeld {
+		o.overfull = true
+		o.spoiled = true
+	}
+	return err
+}
+
+// inSink makes a call that writes, unless the attempt is spoiled.
+func (o *output) inSink(call func() error) error {
 	if o.spoiled {
 		return o.storeErr
 	}
 	start := time.Now()
 	o.writing = true
-	o.storeErr = o.sink.Write(o.ctx, b)
+	err := call()
 	o.writing = false
 	o.times.Writing += time.Since(start)
-	return o.storeErr
+	if !errors.Is(err, parquetwrite.ErrSource) {
+		o.storeErr = err
+	}
+	return err
 }
 
 // divert returns what takes malformed records in the table's place, or nil if they become rows.

@@ -34,6 +34,7 @@ func Splittable(_ options.Set, head []byte) bool { return content.Binary(head) =
 type fileReader struct {
 	decoder *parquetread.Decoder
 	whole   reader.Whole
+	copier  copier
 }
 
 // NewReader returns the reader of Parquet files.
@@ -49,8 +50,7 @@ func (r *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (r
 		if err != nil {
 			return reader.Extent{}, err
 		}
-		file.Bytes = bytes.NewReader(data)
-		file.InMemory = true
+		file.Data = data
 	}
 	err := r.decoder.Open(file, nil)
 	if err == nil {
@@ -68,7 +68,7 @@ func (r *fileReader) readRows(in reader.Input, b reader.Builder, s *reader.State
 	if err := b.Declare(frame.typ); err != nil {
 		return err
 	}
-	if in.Survey && !d.HasNanoseconds() {
+	if in.Survey && !d.ChooseNanoseconds() {
 		// The footer has told the shape. One empty row still shows the values of the file's folders.
 		rows := 0
 		if d.HasRows() {
@@ -76,13 +76,18 @@ func (r *fileReader) readRows(in reader.Input, b reader.Builder, s *reader.State
 		}
 		return b.Columns(&column.Vector{}, rows)
 	}
-	visit := func(v *column.Vector, rows int) error {
+	request := parquetread.Request{Start: in.Start, End: in.End, Sample: in.Survey, Meter: &s.Meter}
+	r.copier.start(b, in.Groups, frame)
+	if r.copier.builder != nil && hasLargeGroups(d, in.Size) {
+		request.Copy = r.copier.readGroup
+	}
+	request.Visit = func(v *column.Vector, rows int) error {
 		if seeker, ok := b.(rowSeeker); ok {
 			seeker.SeekRow(d.FirstRow())
 		}
-		return b.Columns(frame.restore(v, d.FirstRow(), rows), rows)
+		return r.copier.columns(frame.restore(v, d.FirstRow(), rows), rows)
 	}
-	dataEnd, err := d.Read(parquetread.Request{Start: in.Start, End: in.End, Sample: in.Survey, Meter: &s.Meter, Visit: visit})
+	dataEnd, err := d.Read(request)
 	isLastRange := in.End == 0
 	if err != nil || !isLastRange {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/habit"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -63,6 +64,16 @@ type Input struct {
 	Table schema.Type
 	// Survey says that only the records' shape is wanted.
 	Survey bool
+	// Groups, if set, takes columns that are encoded already. It writes the same files as the Builder.
+	Groups GroupWriter
+}
+
+// GroupWriter writes row groups in which some chunks are ready-made. sink.Writer has the contracts.
+type GroupWriter interface {
+	Leaves() []parquetwrite.Leaf
+	Reframer() *parquetwrite.Reframer
+	BeginGroup(copied []bool) error
+	EndGroup(rows int64, ready []parquetwrite.Chunk) error
 }
 
 // IsRange reports whether the input is only a part of its file.

@@ -3,12 +3,10 @@
 package parquetread
 
 import (
+	"bytes"
 	"io"
-	"reflect"
 	"slices"
 
-	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
@@ -27,56 +25,63 @@ type Settings struct {
 
 // File is where a Decoder gets a file's bytes.
 type File struct {
+	// Bytes is read in multiples of readahead.Alignment. If it is nil, Data is the whole file.
 	Bytes io.ReaderAt
 	Size  int64
-	// InMemory says that small reads cost nothing. Otherwise Bytes is read in multiples of readahead.Alignment.
-	InMemory bool
+	Data  []byte
 }
 
 // Decoder reads one file at a time, and keeps its buffers for the next.
 type Decoder struct {
 	settings Settings
-	codecs   []compress.Codec
-	packer   levelPacker
-	// group holds a row group of a file that is not in memory.
-	group readahead.Reader
+	unpacker unpacker
+	checker  checker
+	// held is a file that is in memory, and group is a row group of one that is not.
+	held, group readahead.Reader
 
 	// These are of the open file. whole serves its footer, and other small reads.
-	file   File
-	whole  io.ReaderAt
-	footer *parquet.File
-	chosen []*leaf
+	file        io.ReaderAt // nil if it is in memory
+	size        int64
+	whole       *readahead.Reader
+	footerBytes []byte
+	footer      footer
+	chosen      []*leaf
 	// row is the index in the file of the next row to be visited.
 	row int64
 
 	// The layout is kept while files have the same schema.
-	elements []pq.SchemaElement
-	arrow    string
-	root     *column.Vector
-	leaves   []*leaf
+	schema, arrow []byte
+	root          *column.Vector
+	leaves        []*leaf
 }
 
 // NewDecoder returns one that has no file open.
-func NewDecoder(s Settings) *Decoder { return &Decoder{settings: s, codecs: boundedCodecs()} }
+func NewDecoder(s Settings) *Decoder {
+	return &Decoder{settings: s, unpacker: unpacker{limit: s.MaxPageBytes}}
+}
 
 // Open reads a file's footer. keep, if set, chooses the columns to read, by the
 // vectors that lead to each. The other columns are null.
-func (d *Decoder) Open(file File, keep func(path []*column.Vector) bool) (err error) {
-	d.file = file
-	d.whole = file.Bytes
-	if !file.InMemory {
+func (d *Decoder) Open(file File, keep func(path []*column.Vector) bool) error {
+	d.file = file.Bytes
+	d.size = file.Size
+	d.group.Reset(file.Bytes, file.Size)
+	d.held.Hold(file.Data)
+	d.whole = &d.held
+	if file.Bytes != nil {
 		d.whole = readahead.NewReader(file.Bytes, file.Size, readahead.Alignment, file.Size)
 	}
-	d.group.Reset(file.Bytes, file.Size)
-	if d.footer, err = d.openFooter(d.whole, file.Size); err != nil {
+	if err := d.readFooter(); err != nil {
 		return err
 	}
 	if err := d.layOut(); err != nil {
 		return err
 	}
-	d.chosen = choose(d.leaves, keep)
-	datetime := d.settings.Datetime.Calendar(d.footer.Lookup)
-	int96 := d.settings.Int96.Calendar(d.footer.Lookup)
+	if keep != nil || len(d.chosen) != len(d.leaves) {
+		d.chosen = choose(d.leaves, keep)
+	}
+	datetime := d.settings.Datetime.Calendar(d.Lookup)
+	int96 := d.settings.Int96.Calendar(d.Lookup)
 	for _, l := range d.chosen {
 		l.calendar = datetime
 		if l.physical == pq.Int96 {
@@ -87,19 +92,22 @@ func (d *Decoder) Open(file File, keep func(path []*column.Vector) bool) (err er
 }
 
 // layOut makes the vectors for the open file's schema, unless the last file had the same.
-func (d *Decoder) layOut() (err error) {
-	arrow, _ := d.footer.Lookup(arrowSchemaKey)
-	elements := []pq.SchemaElement(d.footer.Metadata().Schema)
-	if arrow == d.arrow && reflect.DeepEqual(d.elements, elements) {
+func (d *Decoder) layOut() error {
+	arrow, _ := d.footer.lookup(arrowSchemaKey)
+	if bytes.Equal(arrow, d.arrow) && bytes.Equal(d.footer.schema, d.schema) {
 		return nil
 	}
-	d.root, d.leaves, err = layOutSchema(elements, arrowDurations(arrow, countLeaves(elements)))
+	d.schema = nil
+	d.chosen = nil
+	elements, err := d.footer.elements()
+	if err == nil {
+		d.root, d.leaves, err = layOutSchema(elements, arrowDurations(string(arrow), countLeaves(elements)))
+	}
 	if err != nil {
-		d.elements = nil
 		return damaged("the Parquet schema", err)
 	}
-	d.elements = elements
-	d.arrow = arrow
+	d.schema = bytes.Clone(d.footer.schema)
+	d.arrow = bytes.Clone(arrow)
 	return nil
 }
 
@@ -107,25 +115,44 @@ func (d *Decoder) layOut() (err error) {
 func (d *Decoder) Type() schema.Type { return d.root.Type }
 
 // Lookup returns a value from the open file's footer.
-func (d *Decoder) Lookup(key string) (string, bool) { return d.footer.Lookup(key) }
+func (d *Decoder) Lookup(key string) (string, bool) {
+	value, ok := d.footer.lookup(key)
+	return string(value), ok
+}
 
 // Rows returns how many the open file's groups have.
 func (d *Decoder) Rows() (rows int64) {
-	for _, group := range d.footer.Metadata().RowGroups {
-		rows += group.NumRows
+	for _, group := range d.footer.groups {
+		rows += group.rows
 	}
 	return rows
 }
+
+// Groups returns how many row groups the open file has.
+func (d *Decoder) Groups() int { return len(d.footer.groups) }
+
+// Columns returns how many leaf columns the open file has.
+func (d *Decoder) Columns() int { return len(d.leaves) }
 
 // FirstRow returns the index in the file of the first of the rows that Request.Visit is being given.
 func (d *Decoder) FirstRow() int64 { return d.row }
 
 // HasRows reports whether the open file's footer counts any rows.
-func (d *Decoder) HasRows() bool { return d.footer.NumRows() > 0 }
+func (d *Decoder) HasRows() bool { return d.footer.rows > 0 }
 
-// HasNanoseconds reports whether a chosen column has times that a TIMESTAMP may not hold. Only its values can tell.
-func (d *Decoder) HasNanoseconds() bool {
-	return slices.ContainsFunc(d.chosen, func(l *leaf) bool { return l.nanoseconds })
+// ChooseNanoseconds keeps only the fields with times that a TIMESTAMP may not hold, which only
+// their values can tell. It reports whether there are any.
+func (d *Decoder) ChooseNanoseconds() bool {
+	var fields []*column.Vector
+	for _, l := range d.chosen {
+		if l.nanoseconds {
+			fields = append(fields, l.field())
+		}
+	}
+	if fields != nil {
+		d.chosen = choose(d.leaves, func(path []*column.Vector) bool { return slices.Contains(fields, path[0]) })
+	}
+	return fields != nil
 }
 
 // Bytes returns the open file. A read near its footer needs no further request.

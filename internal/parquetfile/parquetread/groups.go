@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 
-	"github.com/parquet-go/parquet-go"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
@@ -32,22 +30,25 @@ type Request struct {
 	Meter *compression.Meter
 	// Visit takes a few thousand rows at a time. The vector is valid only during the call.
 	Visit func(v *column.Vector, rows int) error
+	// Copy, if set, takes each row group first. It may copy some fields, and has Group.Decode visit the rest.
+	Copy func(*Group) error
 }
 
 // Read decodes row groups of the open file. It returns the offset at which the data of all its groups ends.
 func (d *Decoder) Read(r Request) (dataEnd int64, err error) {
-	r.Meter.Packed = d.file.Size
-	r.End = cmp.Or(r.End, d.file.Size)
+	r.Meter.Packed = d.size
+	r.End = cmp.Or(r.End, d.size)
 	var rowsBefore int64
-	for i, group := range d.footer.Metadata().RowGroups {
+	for i, group := range d.footer.groups {
 		d.row = rowsBefore
-		rowsBefore += group.NumRows
+		rowsBefore += group.rows
 		from, to, err := d.locateGroup(group)
 		middle := from + (to-from)/2
-		wanted := group.NumRows > 0 && middle >= r.Start && middle < r.End
+		wanted := group.rows > 0 && middle >= r.Start && middle < r.End
 		if err == nil && wanted {
-			to = max(to, d.mendSizes(group.Columns))
-			err = d.readGroup(d.footer.RowGroups()[i], group.Columns, d.groupSource(r, from, to), r)
+			to = max(to, d.mendSizes(group.chunks))
+			g := Group{decoder: d, request: r, rowGroup: group, from: from, to: to}
+			err = g.read()
 		}
 		if err != nil {
 			return 0, fmt.Errorf("row group %d: %w", i+1, err)
@@ -57,106 +58,127 @@ func (d *Decoder) Read(r Request) (dataEnd int64, err error) {
 	return dataEnd, nil
 }
 
-func chunkStart(c *pq.ColumnMetaData) int64 { return cmp.Or(c.DictionaryPageOffset, c.DataPageOffset) }
-
 // locateGroup checks a row group's description, and returns where the group lies in the file.
-func (d *Decoder) locateGroup(group pq.RowGroup) (from, to int64, err error) {
-	rowsWithoutColumns := len(d.leaves) == 0 && group.NumRows > 0
-	if len(group.Columns) != len(d.leaves) || group.NumRows < 0 || rowsWithoutColumns {
+func (d *Decoder) locateGroup(group rowGroup) (from, to int64, err error) {
+	rowsWithoutColumns := len(d.leaves) == 0 && group.rows > 0
+	if len(group.chunks) != len(d.leaves) || group.rows < 0 || rowsWithoutColumns {
 		return 0, 0, damaged("its description", errors.New("it does not match the schema"))
 	}
-	size := d.file.Size
-	from = size
-	for i := range group.Columns {
-		c := &group.Columns[i]
-		start := chunkStart(&c.MetaData)
-		length := c.MetaData.TotalCompressedSize
-		inside := start >= 0 && start < size && length >= 0 && length <= size-start
+	from = d.size
+	for i := range group.chunks {
+		c := &group.chunks[i]
+		inside := c.start >= 0 && c.start < d.size && c.size >= 0 && c.size <= d.size-c.start
 		switch {
-		case group.NumRows == 0:
-		case c.FilePath != "":
-			return 0, 0, fmt.Errorf("its data is in another file, %q: load that one, and leave this one out with --exclude", c.FilePath)
-		case c.MetaData.Codec == pq.LZO:
+		case group.rows == 0:
+		case len(c.file) > 0:
+			return 0, 0, fmt.Errorf("its data is in another file, %q: load that one, and leave this one out with --exclude", c.file)
+		case c.codec == pq.LZO:
 			return 0, 0, errors.New("LZO compression is not supported: write the file with another codec")
 		case !inside:
 			return 0, 0, damaged("column "+d.leaves[i].path, errors.New("it lies outside the file"))
 		default:
-			from = min(from, start)
-			to = max(to, start+length)
+			from = min(from, c.start)
+			to = max(to, c.end())
 		}
 	}
 	return from, to, nil
 }
 
-// chunkSource returns the bytes for a column chunk that ends at an offset.
-type chunkSource func(end int64) (io.ReaderAt, error)
-
-// groupSource serves the chunks of the row group between two offsets. A group that
-// is not too large comes in one request, with any small ones after it.
-func (d *Decoder) groupSource(r Request, from, to int64) chunkSource {
-	file := d.file
-	byColumns := to-from > groupMemory || len(d.chosen) < len(d.leaves)/2
-	return func(end int64) (_ io.ReaderAt, err error) {
-		switch {
-		case file.InMemory:
-			return file.Bytes, nil
-		case r.Sample:
-			return readahead.NewReader(file.Bytes, file.Size, readahead.Alignment, end), nil
-		case byColumns:
-			ahead := min(groupMemory/int64(len(d.chosen)), readahead.Far)
-			return readahead.NewReader(file.Bytes, file.Size, ahead, end), nil
-		case !d.group.Holds(from, to):
-			err = d.group.Load(from, max(to, min(from+readahead.Far, r.End)))
-		}
-		return &d.group, err
-	}
+// Group is the row group that is being read.
+type Group struct {
+	rowGroup
+	decoder *Decoder
+	request Request
+	// It lies between these offsets.
+	from, to int64
 }
 
-func (d *Decoder) readGroup(group parquet.RowGroup, chunks []pq.ColumnChunk, source chunkSource, r Request) error {
-	for _, l := range d.chosen {
-		pages, err := d.openChunk(l, group.ColumnChunks()[l.index].(*parquet.FileColumnChunk), &chunks[l.index].MetaData, source)
-		if err != nil {
-			return err
-		}
-		l.start(pages, levelShare(len(d.chosen)), &d.packer)
-		defer l.stop()
+// whole returns what holds all of the group, or nil if it is to be read by columns. It comes
+// in one request, with any small groups after it.
+func (g *Group) whole() (_ *readahead.Reader, err error) {
+	d := g.decoder
+	switch {
+	case d.file == nil:
+		return &d.held, nil
+	case g.request.Sample, g.to-g.from > groupMemory, len(d.chosen) < len(d.leaves)/2:
+		return nil, nil
+	case !d.group.Holds(g.from, g.to):
+		err = d.group.Load(g.from, max(g.to, min(g.from+readahead.Far, g.request.End)))
 	}
-	for left := group.NumRows(); left > 0; {
-		rows, err := d.readBatch(int(min(left, batchRows)))
+	return &d.group, err
+}
+
+// sourceAmong returns the bytes for a chunk that is one of so many being read at once.
+func (g *Group) sourceAmong(c *chunk, chunks int) (*readahead.Reader, error) {
+	if whole, err := g.whole(); whole != nil {
+		return whole, err
+	}
+	ahead := min(groupMemory/int64(chunks), readahead.Far)
+	if g.request.Sample {
+		ahead = readahead.Alignment
+	}
+	return readahead.NewReader(g.decoder.file, g.decoder.size, ahead, c.end()), nil
+}
+
+func (g *Group) read() error {
+	if g.request.Copy == nil {
+		return g.decode(g.decoder.chosen)
+	}
+	return g.request.Copy(g)
+}
+
+// decode reads some columns, of which the first under each vector builds it.
+func (g *Group) decode(leaves []*leaf) error {
+	d := g.decoder
+	defer func() {
+		for _, l := range leaves {
+			l.stop()
+		}
+	}()
+	for _, l := range leaves {
+		c := &g.chunks[l.index]
+		source, err := g.sourceAmong(c, len(leaves))
 		if err != nil {
 			return err
 		}
-		if err := r.Meter.Add(int64(max(d.root.Size()/4, rows))); err != nil {
+		l.start(source, c, &d.unpacker, levelWindow(len(leaves)))
+	}
+	for left := g.rows; left > 0; {
+		rows, err := d.readBatch(leaves, int(min(left, batchRows)))
+		if err != nil {
 			return err
 		}
-		if err := r.Visit(d.root, rows); err != nil {
+		if err := g.request.Meter.Add(int64(max(d.root.Size()/4, rows))); err != nil {
+			return err
+		}
+		if err := g.request.Visit(d.root, rows); err != nil {
 			return err
 		}
 		left -= int64(rows)
 		d.row += int64(rows)
 	}
-	return d.eachLeaf((*leaf).checkEnd)
+	return eachLeaf(leaves, (*leaf).checkEnd)
 }
 
 // readBatch fills the vectors with as many of so many rows as every column can afford, and returns how many that is.
-func (d *Decoder) readBatch(rows int) (int, error) {
+func (d *Decoder) readBatch(leaves []*leaf, rows int) (int, error) {
 	d.root.Reset()
-	budget := max(batchBytes/max(len(d.chosen), 1), 64<<10)
-	err := d.eachLeaf(func(l *leaf) (err error) {
+	budget := max(batchBytes/max(len(leaves), 1), 64<<10)
+	err := eachLeaf(leaves, func(l *leaf) (err error) {
 		rows, err = l.affordable(rows, budget)
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	return rows, d.eachLeaf(func(l *leaf) error { return l.read(rows, d.settings.MaxRowBytes+budget) })
+	return rows, eachLeaf(leaves, func(l *leaf) error { return l.read(rows, d.settings.MaxRowBytes+budget) })
 }
 
-// eachLeaf takes each chosen column through a step, and names the one that fails or panics.
-func (d *Decoder) eachLeaf(step func(*leaf) error) error {
+// eachLeaf takes each column through a step, and names the one that fails or panics.
+func eachLeaf(leaves []*leaf, step func(*leaf) error) error {
 	var current *leaf
 	err := guard(func() error {
-		for _, current = range d.chosen {
+		for _, current = range leaves {
 			if err := step(current); err != nil {
 				return err
 			}

@@ -30,6 +30,9 @@ func parseNode(elements []pq.SchemaElement, depth int) (n node, rest []pq.Schema
 		return n, nil, fmt.Errorf("it ends early, or nests more than %d deep", maxLevels)
 	}
 	n.SchemaElement = &elements[0]
+	if n.NumChildren.V < 0 {
+		return n, nil, fmt.Errorf("the group %q has %d fields", n.Name, n.NumChildren.V)
+	}
 	rest = elements[1:]
 	for range n.NumChildren.V {
 		var child node
@@ -86,6 +89,13 @@ func layOutSchema(elements []pq.SchemaElement, durations []time.Duration) (*colu
 	l := &layouter{durations: durations}
 	v := &column.Vector{}
 	l.fields(v, root.children, position{})
+	for i := 1; i < len(l.leaves); i++ {
+		before, leaf := l.leaves[i-1], l.leaves[i]
+		leaf.fieldIndex = before.fieldIndex
+		if leaf.field() != before.field() {
+			leaf.fieldIndex++
+		}
+	}
 	return v, l.leaves, l.err
 }
 
@@ -197,7 +207,11 @@ func (l *layouter) leaf(n node, at position) *column.Vector {
 		steps:     slices.Clone(at.steps),
 		slots:     make([]int32, len(at.steps)),
 		maxDef:    at.def,
-		repeated:  at.rep > 0,
+		maxRep:    at.rep,
+	}
+	_, isKnown := physicalKinds[added.physical]
+	if !isKnown || added.physical == pq.FixedLenByteArray && added.width <= 0 {
+		l.err = errors.New("the column " + at.path + " has no valid type")
 	}
 	if added.index < len(l.durations) && l.durations[added.index] != 0 && added.Kind == schema.Long {
 		added.setClock(l.durations[added.index])

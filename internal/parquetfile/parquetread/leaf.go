@@ -3,50 +3,44 @@ package parquetread
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
-	"io"
 	"slices"
 
-	"github.com/parquet-go/parquet-go"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/logical"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/readahead"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
 // leaf reads one column into its vector, and into those above it.
 type leaf struct {
 	valueType
-	index    int // among the file's columns
-	path     string
-	vector   *column.Vector
-	steps    []step
-	maxDef   byte
-	repeated bool
-	calendar logical.Calendar
+	// index is its place among the file's columns, and fieldIndex that of its top-level field among those.
+	index, fieldIndex int
+	path              string
+	vector            *column.Vector
+	steps             []step
+	maxDef            byte
+	maxRep            byte
+	calendar          logical.Calendar
 
-	pages *chunkPages
-	page  parquet.Page
-	// What is left of the page. A required column has no levels.
+	pages pageReader
+	// The page's next levels are decoded, and count is how many. A required column has none.
 	count    int
 	def, rep []byte
-	next     int // value
-	values   plainValues
-	indexed  bool // values are the dictionary, and indexes point into it
-	indexes  []int32
-
-	// A sparse page's levels come in blocks of share. block has the buffers of the one at hand.
-	shelved []levelBlock
-	block   levelBlock
-	share   int
-	packer  *levelPacker
+	// window is the most that are decoded at a time inside an array. A few bytes may stand for millions.
+	window               int
+	defBuffer, repBuffer []byte
 
 	// dictionary is decoded once for the chunk. longest is its longest value.
 	dictionary column.Vector
-	decoded    bool
 	longest    int
+	// rawDictionary is kept if it has odd times, which a vector does not hold by their places.
+	rawDictionary []byte
 
 	slots []int32 // for each step: how many places for a value it has had
 	depth int     // the steps that the last value went through
@@ -55,140 +49,136 @@ type leaf struct {
 var (
 	errLargeRow  = options.MaxRecordBytes.Exceeded(column.RecordError("a row takes more than maxRecordBytes"))
 	errFewValues = errors.New("it has fewer rows than its row group")
+	errManyRows  = errors.New("it has more rows than its row group")
 	errLevels    = errors.New("its levels do not fit the schema or the other columns")
 )
 
-func (l *leaf) start(pages *chunkPages, share int, packer *levelPacker) {
-	l.packer = packer
-	l.pages = pages
-	l.share = share
+// levelMemory is shared between the decoded levels of all columns.
+const levelMemory = 32 << 20
+
+// levelWindow returns how many levels each of so many columns decodes at a time inside an array.
+func levelWindow(leaves int) int { return min(max(levelMemory/2/max(leaves, 1), 1<<10), 32<<10) }
+
+// field returns the vector of the top-level field that the column is in.
+func (l *leaf) field() *column.Vector { return l.steps[0].vector }
+
+func (l *leaf) repeated() bool { return l.maxRep > 0 }
+
+func (l *leaf) start(source *readahead.Reader, c *chunk, u *unpacker, window int) {
+	l.pages.start(source, c, l, u)
+	l.window = window
 	l.count = 0
-	l.shelved = nil
-	l.decoded = false
+	l.def = nil
+	l.rep = nil
 }
 
-func (l *leaf) stop() {
-	parquet.Release(l.page)
-	l.pages.close()
-	l.pages = nil
-	l.page = nil
-	l.values = plainValues{}
-}
+func (l *leaf) stop() { l.pages.stop() }
 
-// fill reports whether there are more values, and loads their page.
-func (l *leaf) fill() (bool, error) {
-	if l.count == 0 && len(l.shelved) > 0 {
-		err := l.unshelve()
-		return err == nil, err
-	}
-	for l.count == 0 {
-		parquet.Release(l.page)
-		page, err := l.pages.next()
-		l.page = page
-		if errors.Is(err, io.EOF) {
-			return false, nil
-		} else if err != nil {
+// fill decodes levels for so many rows, as far as one page has them. It reports whether there are any.
+func (l *leaf) fill(rows int) (bool, error) {
+	p := &l.pages.page
+	for l.count == 0 && p.left == 0 {
+		more, err := l.pages.next()
+		if err == nil && more && p.kind == pq.DictionaryPage {
+			err = l.decodeDictionary(p)
+		}
+		if err != nil || !more {
 			return false, err
 		}
-		l.count = int(page.NumValues())
-		l.def = page.DefinitionLevels()
-		l.rep = page.RepetitionLevels()
-		l.next = 0
-		values := page.Data()
-		dictionary := page.Dictionary()
-		l.indexed = dictionary != nil && l.Kind != schema.None
-		if l.indexed {
-			l.indexes = values.Int32()
-			values = dictionary.Page().Data()
-		}
-		data, offsets := values.Data()
-		// They are clipped because an earlier page lies beyond their lengths.
-		l.values = plainValues{slices.Clip(data), slices.Clip(offsets)}
-		if l.indexed && !l.decoded {
-			if err := l.decodeDictionary(dictionary.Len()); err != nil {
-				return false, err
-			}
-		}
-		if l.isSparse() {
-			err := l.shelve()
-			return err == nil, err
-		}
 	}
-	return true, nil
+	wanted := rows
+	if l.repeated() {
+		wanted = l.window
+	}
+	// Those of an array are topped up only when it is worth moving the rest.
+	if l.count >= wanted || p.left == 0 || l.repeated() && l.count > wanted/2 {
+		return true, nil
+	}
+	count := min(wanted-l.count, p.left)
+	p.left -= count
+	l.count += count
+	var err error
+	if l.maxDef > 0 {
+		l.defBuffer, err = p.def.appendLevels(append(l.defBuffer[:0], l.def...), count)
+		l.def = l.defBuffer
+	}
+	if l.repeated() && err == nil {
+		l.repBuffer, err = p.rep.appendLevels(append(l.repBuffer[:0], l.rep...), count)
+		l.rep = l.repBuffer
+	}
+	return err == nil, err
 }
 
-func (l *leaf) decodeDictionary(count int) error {
-	l.dictionary.Reset()
-	l.dictionary.Type = l.Type
-	l.decoded = true
+func (l *leaf) decodeDictionary(p *page) error {
+	d := &l.dictionary
+	d.Reset()
+	d.Type = l.Type
+	raw := p.values.data
+	err := l.decode(d, &p.values, int(p.count))
 	l.longest = 0
-	err := l.decode(&l.dictionary, l.values, 0, count)
-	for i := range l.dictionary.Ends {
-		from, to := l.dictionary.Span(i)
+	for i := range d.Ends {
+		from, to := d.Span(i)
 		l.longest = max(l.longest, int(to-from))
 	}
+	if len(d.Odd) > 0 {
+		l.rawDictionary = append(l.rawDictionary[:0], raw...)
+	}
+	d.Bytes = slices.Grow(d.Bytes, slack)
 	return err
 }
 
 // affordable returns how many of so many rows take no more than budget bytes, and at
-// least one. Where rows vary in size, it counts only those that start in this page.
+// least one. Where rows vary in size, it counts only those whose levels have been decoded.
 func (l *leaf) affordable(rows, budget int) (int, error) {
 	variable := l.physical == pq.ByteArray && l.Kind != schema.None
-	if !variable && !l.repeated {
+	if !variable && !l.repeated() {
 		return max(min(rows, budget/max(l.width, 1)), 1), nil
 	}
-	if more, err := l.fill(); !more {
+	if more, err := l.fill(rows); !more {
 		return 0, cmp.Or(err, errFewValues)
 	}
 	levels := min(rows, l.count)
-	if l.repeated {
+	if l.repeated() {
 		levels = min(l.count, budget/max(l.width, 8))
 	}
-	if !variable || l.mostBytes(levels) <= budget {
-		if l.repeated {
-			return max(min(bytes.Count(l.rep[:levels], []byte{0}), rows), 1), nil
-		}
-		return levels, nil
+	for variable && levels > 1 && !l.textsFit(levels, budget) {
+		levels /= 2
 	}
-	count, value := 0, l.next
-	for i := 0; i < l.count && budget > 0; i++ {
-		if !l.repeated || l.rep[i] == 0 {
-			count++
-			if count > rows {
-				return rows, nil
-			}
-		}
-		budget -= max(l.width, 8)
-		if variable && (l.def == nil || l.def[i] == l.maxDef) {
-			index := value
-			value++
-			if l.indexed {
-				index = int(l.indexes[index])
-			}
-			budget -= len(l.raw(l.values, index))
-		}
+	if l.repeated() {
+		return max(min(bytes.Count(l.rep[:levels], []byte{0}), rows), 1), nil
 	}
-	return max(count, 1), nil
+	return levels, nil
 }
 
-// mostBytes returns a bound on the size of the strings among the next levels.
-func (l *leaf) mostBytes(levels int) int {
-	values := levels
-	if l.repeated {
-		values = bytes.Count(l.def[:levels], []byte{l.maxDef})
+// textsFit reports whether the strings among the next levels take no more than budget bytes.
+// It leaves it to the reading of them to find damage.
+func (l *leaf) textsFit(levels, budget int) bool {
+	p := &l.pages.page
+	count := levels
+	if l.maxDef > 0 {
+		count = bytes.Count(l.def[:levels], []byte{l.maxDef})
 	}
-	if offsets := l.values.offsets; !l.indexed && len(offsets) > 0 {
-		return int(offsets[min(l.next+values, len(offsets)-1)] - offsets[l.next])
+	if !p.indexed {
+		return len(p.values.data) <= budget || textsSize(p.values.data, count) <= budget
 	}
-	return values * l.longest
+	if count*l.longest <= budget {
+		return true
+	}
+	ahead := p.indexes
+	indexes, _ := l.pages.unpacker.readIndexes(&ahead, count)
+	for _, i := range indexes {
+		from, to := l.dictionary.Span(int(i))
+		budget -= int(to - from)
+	}
+	return budget >= 0
 }
 
 // read adds so many rows to the vectors, in no more than limit bytes.
 func (l *leaf) read(rows, limit int) error {
 	clear(l.slots)
 	l.depth = 0
-	for int(l.slots[0]) < rows || l.repeated {
-		if more, err := l.fill(); err != nil {
+	for int(l.slots[0]) < rows || l.repeated() {
+		if more, err := l.fill(rows - int(l.slots[0])); err != nil {
 			return err
 		} else if !more {
 			break
@@ -205,7 +195,7 @@ func (l *leaf) read(rows, limit int) error {
 		if l.def != nil {
 			l.def = l.def[taken:]
 		}
-		if l.repeated {
+		if l.repeated() {
 			l.rep = l.rep[taken:]
 		}
 		if l.count > 0 {
@@ -217,35 +207,13 @@ func (l *leaf) read(rows, limit int) error {
 
 // readLevels takes the page's levels until so many rows are whole, and returns how many it took.
 func (l *leaf) readLevels(rows int) (int, error) {
-	if len(l.steps) == 1 {
-		first := l.slots[0]
+	if !l.repeated() {
 		n := min(l.count, rows-int(l.slots[0]))
-		v := l.vector
-		owners := slices.Grow(v.Owners, n)[:len(v.Owners)+n]
-		at := len(v.Owners)
-		if l.def == nil || bytes.Count(l.def[:n], []byte{l.maxDef}) == n {
-			for i := range owners[at:] {
-				owners[at+i] = first + int32(i)
-			}
-			at += n
-		} else {
-			for i, def := range l.def[:n] {
-				owners[at] = first + int32(i)
-				at += int((uint32(def^l.maxDef) - 1) >> 31) // 1 if they are equal, with no branch to mispredict
-			}
-		}
-		v.Owners = owners[:at]
-		l.slots[0] = first + int32(n)
+		l.placeAll(n)
 		return n, nil
 	}
 	for i := 0; i < l.count; i++ {
-		var def, rep byte
-		if l.def != nil {
-			def = l.def[i]
-		}
-		if l.repeated {
-			rep = l.rep[i]
-		}
+		def, rep := l.def[i], l.rep[i]
 		if rep == 0 && int(l.slots[0]) == rows {
 			return i, nil
 		}
@@ -257,6 +225,58 @@ func (l *leaf) readLevels(rows int) (int, error) {
 		}
 	}
 	return l.count, nil
+}
+
+// placeAll takes so many levels of a column that is in no array, a step at a time.
+func (l *leaf) placeAll(n int) {
+	isFull := l.maxDef == 0 || bytes.Count(l.def[:n], []byte{l.maxDef}) == n
+	var outer byte // the level at which the step before has a value
+	for i, s := range l.steps {
+		v := s.vector
+		switch {
+		case isFull && s.builds:
+			v.Owners = appendRange(v.Owners, l.slots[i], n)
+			fallthrough
+		case isFull:
+			l.slots[i] += int32(n)
+		case s.builds:
+			v.Owners, l.slots[i] = appendOwners(v.Owners, l.slots[i], l.def[:n], outer, s.def)
+		default:
+			l.slots[i] += int32(n - countBelow(l.def[:n], outer))
+		}
+		outer = s.def
+	}
+}
+
+func appendRange(owners []int32, first int32, n int) []int32 {
+	owners = slices.Grow(owners, n)[:len(owners)+n]
+	added := owners[len(owners)-n:]
+	for i := range added {
+		added[i] = first + int32(i)
+	}
+	return owners
+}
+
+// appendOwners numbers the levels that reach outer, from slot on, and appends the numbers of those that reach own.
+func appendOwners(owners []int32, slot int32, levels []byte, outer, own byte) (_ []int32, nextSlot int32) {
+	at := len(owners)
+	owners = slices.Grow(owners, len(levels))[:at+len(levels)]
+	for _, level := range levels {
+		owners[at] = slot
+		at += reaches(level, own)
+		slot += int32(reaches(level, outer))
+	}
+	return owners[:at], slot
+}
+
+// reaches is 1 if a level is at least another, with no branch to mispredict.
+func reaches(level, least byte) int { return int(^(level - least) >> 7) }
+
+func countBelow(levels []byte, bound byte) (count int) {
+	for level := range bound {
+		count += bytes.Count(levels, []byte{level})
+	}
+	return count
 }
 
 // place follows one pair of levels down the steps, and reports whether they are sound.
@@ -295,51 +315,105 @@ func (l *leaf) place(def, rep byte) bool {
 		}
 	}
 	l.depth = i
-	return def <= l.maxDef
+	return true
 }
 
-func (l *leaf) readValues(count, limit int) error {
+// skipNulls takes the repeats of the levels before i, which are a null's inside an array,
+// and returns how many there are. It takes none that add to a vector.
+func (l *leaf) skipNulls(i int) int {
+	def, rep := l.def[i-1], l.rep[i-1]
+	array := 0
+	for l.steps[array].rep != rep {
+		array++
+	}
+	for _, s := range l.steps[array : l.depth+1] {
+		if s.builds && def >= s.def {
+			return 0
+		}
+	}
+	repeats := runLength(l.def[i:l.count], l.rep[i:l.count], def, rep)
+	for step := array + 1; step <= l.depth; step++ {
+		l.slots[step] += int32(repeats)
+	}
+	return repeats
+}
+
+// runLength returns how many levels at the start are one pair.
+func runLength(defs, reps []byte, def, rep byte) int {
+	const eachByte = 0x0101010101010101
+	n := 0
+	for n+8 <= len(defs) && binary.LittleEndian.Uint64(defs[n:]) == eachByte*uint64(def) && binary.LittleEndian.Uint64(reps[n:]) == eachByte*uint64(rep) {
+		n += 8
+	}
+	for n < len(defs) && defs[n] == def && reps[n] == rep {
+		n++
+	}
+	return n
+}
+
+func (l *leaf) readValues(count, limit int) (err error) {
 	v := l.vector
-	d := &l.dictionary
-	from := l.next
-	l.next += count
+	p := &l.pages.page
 	switch {
 	case l.Kind == schema.None || count == 0:
 		v.Owners = v.Owners[:len(v.Owners)-count]
-	case !l.indexed:
-		if err := l.decode(v, l.values, from, l.next); err != nil {
-			return err
-		}
-	case len(d.Odd) > 0:
-		for _, i := range l.indexes[from:l.next] {
-			if err := l.decode(v, l.values, int(i), int(i)+1); err != nil {
-				return err
-			}
-		}
-	case len(d.Ints) > 0:
-		for _, i := range l.indexes[from:l.next] {
-			v.Ints = append(v.Ints, d.Ints[i])
-		}
+	case !p.indexed:
+		err = l.decode(v, &p.values, count)
 	default:
-		const stride = 16 // So many bytes are copied with no call.
-		d.Bytes = slices.Grow(d.Bytes, stride)
-		for _, i := range l.indexes[from:l.next] {
-			start, end := d.Span(int(i))
-			if size := len(v.Bytes); end-start <= stride && cap(v.Bytes)-size >= stride {
-				*(*[stride]byte)(v.Bytes[size : size+stride]) = [stride]byte(d.Bytes[start : start+stride])
-				v.Bytes = v.Bytes[:size+int(end-start)]
-			} else {
-				v.Bytes = append(v.Bytes, d.Bytes[start:end]...)
-				if len(v.Bytes) > limit {
-					return errLargeRow
-				}
-			}
-			v.EndBytes()
-		}
+		err = l.lookUp(p, count, limit)
 	}
-	if len(v.Bytes) > limit || int(slices.Max(l.slots)) > limit/8 {
+	if err == nil && (len(v.Bytes) > limit || int(slices.Max(l.slots)) > limit/8) {
 		return errLargeRow
 	}
+	return err
+}
+
+// lookUp reads so many indexes, and adds the values that they stand for.
+func (l *leaf) lookUp(p *page, count, limit int) error {
+	indexes, err := l.pages.unpacker.readIndexes(&p.indexes, count)
+	if err != nil {
+		return err
+	}
+	v := l.vector
+	d := &l.dictionary
+	switch {
+	case p.encoding == pq.RLE: // They are booleans, and stand for themselves.
+		for _, i := range indexes {
+			v.Ints = append(v.Ints, int64(i))
+		}
+	case len(d.Odd) > 0:
+		for _, i := range indexes {
+			err = cmp.Or(err, l.add(v, l.rawDictionary[int(i)*l.width:][:l.width]))
+		}
+	case len(d.Ints) > 0:
+		entries := d.Ints
+		added := extend(&v.Ints, count)
+		for k, i := range indexes {
+			added[k] = entries[i]
+		}
+	default:
+		return gatherTexts(v, d, indexes, limit)
+	}
+	return err
+}
+
+// gatherTexts adds some of a dictionary's values to v, which may have limit bytes.
+func gatherTexts(v, dictionary *column.Vector, indexes []int32, limit int) error {
+	ends := extend(&v.Ends, len(indexes))
+	out := v.Bytes
+	for k, i := range indexes {
+		start, end := dictionary.Span(int(i))
+		text := dictionary.Bytes[start:end]
+		if fitsStride(out, text) {
+			out = appendStride(out, text)
+		} else if len(out)+len(text) <= limit {
+			out = append(out, text...)
+		} else {
+			return errLargeRow
+		}
+		ends[k] = uint32(len(out))
+	}
+	v.Bytes = out
 	return nil
 }
 
@@ -364,9 +438,9 @@ func (l *leaf) checkRows(rows int) error {
 }
 
 func (l *leaf) checkEnd() error {
-	more, err := l.fill()
+	more, err := l.fill(1)
 	if more {
-		return errors.New("it has more rows than its row group")
+		return errManyRows
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package parquetread
 
 import (
-	"bufio"
 	"regexp"
 
 	pq "github.com/parquet-go/parquet-go/format"
@@ -17,16 +16,14 @@ const maxShortfall = 100
 
 // mendSizes corrects the sizes of a row group's chunks, if their writer gave them too short.
 // It returns where the last that it corrected ends.
-func (d *Decoder) mendSizes(chunks []pq.ColumnChunk) (end int64) {
-	if !earlyWriter.MatchString(d.footer.Metadata().CreatedBy) {
+func (d *Decoder) mendSizes(chunks []chunk) (end int64) {
+	if !earlyWriter.Match(d.footer.createdBy) {
 		return 0
 	}
 	for i := range chunks {
-		meta := &chunks[i].MetaData
-		start := chunkStart(meta)
-		stated := start + meta.TotalCompressedSize
-		if actual := d.pagesEnd(meta, min(stated+maxShortfall, d.file.Size)); actual > stated {
-			meta.TotalCompressedSize = actual - start
+		c := &chunks[i]
+		if actual := d.pagesEnd(c, min(c.end()+maxShortfall, d.size)); actual > c.end() {
+			c.size = actual - c.start
 			end = max(end, actual)
 		}
 	}
@@ -35,16 +32,18 @@ func (d *Decoder) mendSizes(chunks []pq.ColumnChunk) (end int64) {
 
 // pagesEnd follows a chunk's pages until they have all its values. It returns 0 if they
 // are damaged or pass a limit, and leaves it to the reading of them to say so.
-func (d *Decoder) pagesEnd(meta *pq.ColumnMetaData, limit int64) int64 {
-	buffer := bufio.NewReaderSize(nil, 256)
-	offset := chunkStart(meta)
-	for values := int64(0); values < meta.NumValues; {
-		h, body, err := readPageHeader(buffer, d.whole, offset, limit)
-		offset = body + int64(h.CompressedPageSize)
-		if err != nil || offset < body || offset > limit {
+func (d *Decoder) pagesEnd(c *chunk, limit int64) int64 {
+	offset := c.start
+	for levels := int64(0); levels < c.levels; {
+		var h pageHeader
+		body, err := h.read(d.whole, offset, limit)
+		if err != nil {
 			return 0
 		}
-		values += int64(h.DataPageHeader.V.NumValues)
+		offset = body + int64(h.size)
+		if h.kind == pq.DataPage {
+			levels += int64(h.count)
+		}
 	}
 	return offset
 }

@@ -3,7 +3,6 @@ package parquetread
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -25,12 +24,10 @@ type valueType struct {
 	nanoseconds bool
 	// add appends one value. It is nil where decode has a loop of its own.
 	add func(v *column.Vector, raw []byte) error
-}
-
-// plainValues are the values of a page, as PLAIN lays out those of a fixed width.
-type plainValues struct {
-	data    []byte
-	offsets []uint32
+	// addUsual, if set, does the same more quickly for values at the start of data. It returns the bytes that it leaves to add.
+	addUsual func(v *column.Vector, data []byte) []byte
+	// isStoredDecimal says that the values are a DECIMAL's own, unscaled.
+	isStoredDecimal bool
 }
 
 var physicalKinds = map[pq.Type]struct {
@@ -111,6 +108,7 @@ func leafType(n node) valueType {
 	} else if t.physical == pq.Int96 {
 		t.nanoseconds = true
 		t.add = addInt96
+		t.addUsual = addUsualInt96
 	}
 	return t
 }
@@ -169,12 +167,14 @@ func (t *valueType) setDecimal(precision, scale int) {
 	case !ok, integer && decimal.Kind != schema.Decimal:
 	case integer:
 		t.Type = decimal
+		t.isStoredDecimal = true
 		t.add = func(v *column.Vector, raw []byte) error {
 			n := signed(raw)
 			return addWide(v, uint64(n>>63), uint64(n))
 		}
 	case decimal.Kind == schema.Decimal:
 		t.Type = decimal
+		t.isStoredDecimal = true
 		t.add = addUnscaled
 	default:
 		t.Type = decimal
@@ -199,12 +199,10 @@ func addUnscaled(v *column.Vector, raw []byte) error {
 			return logical.ErrLongDecimal
 		}
 	}
-	for range column.DecimalSize - len(raw) {
-		v.Bytes = append(v.Bytes, sign)
-	}
-	v.Bytes = append(v.Bytes, raw...)
-	v.EndBytes()
-	return nil
+	signs := uint64(int8(sign))
+	err := addWide(v, signs, signs)
+	copy(v.Bytes[len(v.Bytes)-len(raw):], raw)
+	return err
 }
 
 func (t *valueType) setTimestamp(unit time.Duration, zoned bool) {
@@ -219,15 +217,68 @@ func (t *valueType) setTimestamp(unit time.Duration, zoned bool) {
 			return nil
 		}
 	}
+	switch unit {
+	case time.Millisecond:
+		t.addUsual = addUsualMillis
+	case time.Nanosecond:
+		t.addUsual = addUsualNanos
+	}
+}
+
+const (
+	julian1970   = 2_440_588
+	microsPerDay = 86_400_000_000
+	// Usual times lie within so many days of 1970, which is far inside the years that a TIMESTAMP holds.
+	usualDays = 400_000
+)
+
+func addUsualMillis(v *column.Vector, data []byte) []byte {
+	const usualMillis = usualDays * microsPerDay / 1000
+	ints := v.Ints
+	for ; len(data) >= 8; data = data[8:] {
+		millis := int64(littleEndian.Uint64(data))
+		if millis < -usualMillis || millis > usualMillis {
+			break
+		}
+		ints = append(ints, millis*1000)
+	}
+	v.Ints = ints
+	return data
+}
+
+func addUsualNanos(v *column.Vector, data []byte) []byte {
+	ints := v.Ints
+	for ; len(data) >= 8; data = data[8:] {
+		nanos := int64(littleEndian.Uint64(data))
+		if nanos%1000 != 0 {
+			break
+		}
+		ints = append(ints, nanos/1000)
+	}
+	v.Ints = ints
+	return data
+}
+
+func addUsualInt96(v *column.Vector, data []byte) []byte {
+	ints := v.Ints
+	for ; len(data) >= 12; data = data[12:] {
+		nanos := littleEndian.Uint64(data)
+		days := signed(data[8:12]) - julian1970
+		if nanos >= 1000*microsPerDay || nanos%1000 != 0 || days < -usualDays || days > usualDays {
+			break
+		}
+		ints = append(ints, days*microsPerDay+int64(nanos/1000))
+	}
+	v.Ints = ints
+	return data
 }
 
 // addInt96 reads nanoseconds of a day, and the day's Julian number.
 func addInt96(v *column.Vector, raw []byte) error {
-	const julian1970 = 2_440_588
 	days := signed(raw[8:]) - julian1970
 	nanos := signed(raw[:8])
 	if nanos < 0 { // Spark's sum has overflowed, and its reader's overflows back
-		v.AddTime(time.UnixMicro(days*86_400_000_000 + nanos/1000))
+		v.AddTime(time.UnixMicro(days*microsPerDay + nanos/1000))
 	} else {
 		v.AddTime(time.Unix(days*86_400, nanos))
 	}
@@ -249,61 +300,4 @@ func addHalf(v *column.Vector, raw []byte) error {
 	}
 	v.Ints = append(v.Ints, int64(math.Float64bits(f)|uint64(bits>>15)<<63))
 	return nil
-}
-
-// decode appends the values of a page, from one up to another.
-func (t *valueType) decode(v *column.Vector, p plainValues, from, to int) error {
-	switch {
-	case t.Kind == schema.None || from == to:
-	case t.physical == pq.Boolean:
-		for i := from; i < to; i++ {
-			v.Ints = append(v.Ints, int64(p.data[i/8]>>(i%8)&1))
-		}
-	case t.add != nil:
-		for i := from; i < to; i++ {
-			if err := t.add(v, t.raw(p, i)); err != nil {
-				return err
-			}
-		}
-	case t.physical == pq.ByteArray:
-		shift := uint32(len(v.Bytes)) - p.offsets[from]
-		v.Bytes = append(v.Bytes, p.data[p.offsets[from]:p.offsets[to]]...)
-		for _, end := range p.offsets[from+1 : to+1] {
-			v.Ends = append(v.Ends, end+shift)
-		}
-	case t.physical == pq.FixedLenByteArray:
-		for i := from; i < to; i++ {
-			v.Bytes = append(v.Bytes, t.raw(p, i)...)
-			v.EndBytes()
-		}
-	default:
-		first := len(v.Ints)
-		v.Ints = slices.Grow(v.Ints, to-from)[:first+to-from]
-		t.decodeNumbers(v.Ints[first:], p.data[from*t.width:to*t.width])
-	}
-	return nil
-}
-
-func (t *valueType) raw(p plainValues, i int) []byte {
-	if t.physical == pq.ByteArray {
-		return p.data[p.offsets[i]:p.offsets[i+1]]
-	}
-	return p.data[i*t.width : (i+1)*t.width]
-}
-
-func (t *valueType) decodeNumbers(ints []int64, data []byte) {
-	switch t.physical {
-	case pq.Int32:
-		for i := range ints {
-			ints[i] = int64(int32(littleEndian.Uint32(data[4*i:])))
-		}
-	case pq.Float:
-		for i := range ints {
-			ints[i] = int64(math.Float64bits(float64(math.Float32frombits(littleEndian.Uint32(data[4*i:])))))
-		}
-	default:
-		for i := range ints {
-			ints[i] = int64(littleEndian.Uint64(data[8*i:]))
-		}
-	}
 }

@@ -1,0 +1,215 @@
+package parquetformat
+
+import (
+	"errors"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/format/reader"
+	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetread"
+	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
+)
+
+// This file passes a row group's fields on to the table still encoded, where the table would hold them
+// just so. Their values are checked all the same. Any field in doubt is decoded, like all those of a small file.
+
+const (
+	// A copied row group stays as it is, so it needs so many rows, or so many bytes for each column.
+	leastGroupRows = 16 << 10
+	leastChunkSize = 64 << 10
+	// maxGroupRows bounds the work that is done before the file's meter hears of it.
+	maxGroupRows = 1 << 26
+	// maxEncodedSize is about the most that the other fields of a group may take, since they wait in memory for its end.
+	maxEncodedSize = 48 << 20
+	// A field that was checked in vain is not tried again for so many groups.
+	restingGroups = 16
+)
+
+// hasLargeGroups goes by the mean, so that the small rest at a file's end is copied too.
+func hasLargeGroups(d *parquetread.Decoder, size int64) bool {
+	groups := int64(d.Groups())
+	return d.Rows() >= groups*leastGroupRows || size >= groups*int64(d.Columns())*leastChunkSize
+}
+
+// copier gives one file's rows to a builder, or past it.
+type copier struct {
+	rows reader.Builder
+	// builder is nil if nothing can be copied.
+	builder *column.Builder
+	groups  reader.GroupWriter
+	frame   *frame
+	// resting counts, by a field's name, the groups for which it is still not tried.
+	resting map[string]int
+	// run is set while a group is being copied.
+	run *column.Copy
+}
+
+func (c *copier) start(b reader.Builder, groups reader.GroupWriter, f *frame) {
+	*c = copier{rows: b, groups: groups, frame: f, resting: c.resting}
+	// Any other builder wants to see the values.
+	if groups != nil {
+		c.builder, _ = b.(*column.Builder)
+	}
+}
+
+// columns takes decoded rows.
+func (c *copier) columns(v *column.Vector, rows int) error {
+	if c.run != nil {
+		return c.run.Columns(v, rows)
+	}
+	return c.rows.Columns(v, rows)
+}
+
+// copiedGroup is a row group on its way.
+type copiedGroup struct {
+	*parquetread.Group
+	plan *column.Copy
+	// These have an entry for each field. One that is decoded has no leaves.
+	leaves  [][]int
+	checked [][]parquetread.Checked
+}
+
+func (c *copier) readGroup(group *parquetread.Group) error {
+	stored := group.Root()
+	restored := c.frame.restore(stored, 0, 0)
+	g := &copiedGroup{Group: group, plan: c.builder.PlanCopy(restored)}
+	if g.plan == nil || g.Rows() > maxGroupRows {
+		return g.Decode(nil, false)
+	}
+	g.leaves = make([][]int, len(stored.Fields))
+	g.checked = make([][]parquetread.Checked, len(stored.Fields))
+	for i, field := range stored.Fields {
+		if field == restored.Fields[i] {
+			g.leaves[i] = c.findLeaves(g, i, field)
+		}
+	}
+	defer c.groups.Reframer().Release()
+	if !c.checkFields(g, stored.Fields) {
+		return g.Decode(nil, false)
+	}
+	copied := make([]bool, len(restored.Fields))
+	for i, leaves := range g.leaves {
+		copied[i] = leaves != nil
+	}
+	constants, err := g.plan.Begin(copied)
+	switch {
+	case err != nil:
+		return err
+	case constants == nil:
+		return g.Decode(nil, false)
+	}
+	defer g.plan.Close()
+	return c.write(g, constants)
+}
+
+// findLeaves returns the table's leaves for a field that is worth checking, or nil.
+func (c *copier) findLeaves(g *copiedGroup, field int, v *column.Vector) []int {
+	if c.resting[v.Name] > 0 {
+		c.resting[v.Name]--
+		return nil
+	}
+	leaves := g.plan.Leaves(field, v)
+	if leaves == nil || !g.IsStoredAs(field, c.targets(leaves)) {
+		return nil
+	}
+	return leaves
+}
+
+func (c *copier) targets(leaves []int) []parquetwrite.Leaf {
+	targets := make([]parquetwrite.Leaf, len(leaves))
+	for i, leaf := range leaves {
+		targets[i] = c.groups.Leaves()[leaf]
+	}
+	return targets
+}
+
+// checkFields takes the leaves from the fields that do not pass, and reports whether the group is still worth copying.
+func (c *copier) checkFields(g *copiedGroup, fields []*column.Vector) bool {
+	var encodedSize int64
+	for i, leaves := range g.leaves {
+		if leaves == nil {
+			encodedSize += g.EncodedSize(i)
+		}
+	}
+	anyPassed := false
+	for i, leaves := range g.leaves {
+		if leaves == nil || encodedSize > maxEncodedSize {
+			continue
+		}
+		checked, err := g.Check(i, c.targets(leaves), c.groups.Reframer())
+		switch {
+		case err == nil && g.holds(leaves, checked) && !g.isWasteful(checked):
+			g.checked[i] = checked
+			anyPassed = true
+		case err == nil, errors.Is(err, parquetread.ErrDeclined):
+			c.rest(fields[i].Name)
+			g.leaves[i] = nil
+			encodedSize += g.EncodedSize(i)
+		default:
+			return false
+		}
+	}
+	return anyPassed && encodedSize <= maxEncodedSize
+}
+
+func (c *copier) rest(field string) {
+	if c.resting == nil {
+		c.resting = map[string]int{}
+	}
+	c.resting[field] = restingGroups
+}
+
+func (g *copiedGroup) holds(leaves []int, checked []parquetread.Checked) bool {
+	for i, c := range checked {
+		contents := column.Contents{Extremes: c.Extremes, HasNulls: c.Values < c.Meta.NumValues, LongestRow: c.LongestRow}
+		if !g.plan.Holds(leaves[i], contents) {
+			return false
+		}
+	}
+	return true
+}
+
+// isWasteful reports whether a field would be much smaller if it were encoded anew. Each may be 6% above
+// its fair size, and all may share 2% of the group's, so that a small one is not decoded for a few bytes.
+func (g *copiedGroup) isWasteful(checked []parquetread.Checked) bool {
+	allowed := g.Size() * 2 / 100 / int64(len(g.leaves))
+	var size int64
+	for _, c := range checked {
+		size += c.Meta.TotalCompressedSize
+		allowed += c.FairSize * 106 / 100
+	}
+	return size > allowed
+}
+
+// write writes the group. After an error it is left open, since a file that fails now spoils its task's attempt.
+func (c *copier) write(g *copiedGroup, constants []*column.Vector) (err error) {
+	ready := make([]parquetwrite.Chunk, len(constants))
+	isReady := make([]bool, len(constants))
+	for leaf, value := range constants {
+		if value == nil {
+			continue
+		}
+		isReady[leaf] = true
+		if ready[leaf], err = c.groups.Reframer().Constant(c.groups.Leaves()[leaf], value, g.Rows()); err != nil {
+			return err
+		}
+	}
+	for field, leaves := range g.leaves {
+		for i, leaf := range leaves {
+			ready[leaf] = g.checked[field][i].Chunk
+			isReady[leaf] = true
+		}
+	}
+	if err := c.groups.BeginGroup(isReady); err != nil {
+		return err
+	}
+	c.run = g.plan
+	defer func() { c.run = nil }()
+	if err := g.Decode(g.checked, !g.plan.NeedsRows()); err != nil {
+		return err
+	}
+	written, err := g.plan.End(g.Rows())
+	if err != nil || !written {
+		return err
+	}
+	return c.groups.EndGroup(g.Rows(), ready)
+}

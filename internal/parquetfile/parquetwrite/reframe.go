@@ -1,0 +1,229 @@
+package parquetwrite
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	pq "github.com/parquet-go/parquet-go/format"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+)
+
+// CheckedPage is a page of another writer's file, all of whose levels and values have been found sound.
+type CheckedPage struct {
+	IsDictionary, IsIndexed bool
+	// Count is of its levels or entries, and Present of its values that are not null.
+	Count, Present int
+	// Levels and Values are its body as a page of version 1 in our layout has it. Values are PLAIN, or indexes.
+	Levels, Values []byte
+	// Stored, if set, is Values as the file has them compressed, at Offset. With StoredLevels they follow Levels there.
+	Stored       []byte
+	Offset       int64
+	StoredLevels bool
+}
+
+// Viewer gives the bytes between two offsets of the file that has the pages.
+type Viewer interface {
+	View(from, to int64) ([]byte, error)
+}
+
+// ErrSource is wrapped in the error of a Viewer, when that comes back from writing a row group.
+var ErrSource = errors.New("read a page to copy")
+
+// Reframer makes ready-made chunks of checked pages. Each page gets a new header, with a checksum and without
+// its writer's statistics. Its bytes stay in their file until they are written, unless they had to be compressed anew.
+type Reframer struct {
+	encoder *Encoder
+	pager   pager
+	held    int64
+
+	// These are of the chunk at hand.
+	chunk       chunk
+	sourceCodec pq.CompressionCodec
+	meta        pq.ColumnMetaData
+	pieces      *pieces
+	scale       scale
+}
+
+// NewReframer returns one for the Encoder's files.
+func (e *Encoder) NewReframer() *Reframer { return &Reframer{encoder: e} }
+
+// Held returns the bytes that the open row group has in memory.
+func (e *Encoder) Held() (size int64) {
+	for i := range e.chunks {
+		if e.groupRows > 0 && !e.isCopied(i) {
+			size += int64(e.chunks[i].size())
+		}
+	}
+	return size
+}
+
+// Release ends the life of all chunks so far.
+func (r *Reframer) Release() {
+	r.pager.release()
+	r.held = 0
+}
+
+// Held returns the bytes that those chunks have in memory.
+func (r *Reframer) Held() int64 { return r.held }
+
+// Start begins a chunk, whose pages are compressed with a codec. mostlyStored says that they will have StoredLevels.
+func (r *Reframer) Start(l Leaf, file Viewer, codec pq.CompressionCodec, mostlyStored bool) {
+	r.chunk = chunk{Leaf: l, codec: r.encoder.pager.codec}
+	keepsOwnCodec := mostlyStored && codec != r.chunk.codec.CompressionCodec() && r.encoder.Takes(codec)
+	if keepsOwnCodec {
+		r.chunk.codec = entropy
+	}
+	r.sourceCodec = codec
+	r.meta = pq.ColumnMetaData{Type: l.physical, Encoding: []pq.Encoding{pq.Plain, pq.RLE}, Codec: r.chunk.codec.CompressionCodec()}
+	r.pieces = &pieces{file: file}
+	r.scale.start(l.physical, keepsOwnCodec)
+}
+
+// Add takes the chunk's next page.
+func (r *Reframer) Add(in *CheckedPage) error {
+	g := page{kind: pq.DataPage, count: in.Count, encoding: pq.Plain, levels: in.Levels, values: in.Values}
+	switch {
+	case in.IsDictionary:
+		g.kind = pq.DictionaryPage
+	case in.IsIndexed:
+		g.encoding = pq.RLEDictionary
+	}
+	p := &r.pager
+	reusable := len(in.Stored) > 0 && r.sourceCodec == r.meta.Codec
+	isKept := reusable && in.StoredLevels
+	body := in.Stored
+	switch {
+	case isKept:
+	case reusable && r.meta.Codec == pq.Snappy:
+		body = p.joinSnappy(&g, in.Stored)
+	default:
+		if err := p.compress(&r.chunk, &g); err != nil {
+			return err
+		}
+		body = p.compressed
+	}
+	p.header = g.appendHeader(p.header[:0], body)
+	if isKept {
+		r.hold(p.header, nil)
+		r.pieces.list = append(r.pieces.list, piece{from: in.Offset, to: in.Offset + int64(len(body))})
+	} else {
+		r.hold(p.header, body)
+	}
+	r.count(in, len(p.header), len(body))
+	return nil
+}
+
+// joinSnappy puts a page's levels before its values, which are compressed already.
+// A block's elements only refer backwards, so those of the values need no change.
+func (p *pager) joinSnappy(g *page, values []byte) []byte {
+	p.compressed = binary.AppendUvarint(p.compressed[:0], uint64(g.size()))
+	p.addPiece(g.levels)
+	_, sizeLength := binary.Uvarint(values)
+	p.compressed = append(p.compressed, values[sizeLength:]...)
+	return p.compressed
+}
+
+func (r *Reframer) hold(header, body []byte) {
+	data := r.pager.hold(header, body)
+	r.held += int64(len(data))
+	r.pieces.list = append(r.pieces.list, piece{data: data})
+}
+
+func (r *Reframer) count(in *CheckedPage, header, body int) {
+	r.meta.TotalCompressedSize += int64(header + body)
+	r.meta.TotalUncompressedSize += int64(header + len(in.Levels) + len(in.Values))
+	r.scale.add(in, body)
+	if !in.IsDictionary {
+		r.meta.NumValues += int64(in.Count)
+		return
+	}
+	// The offsets are as in a file that starts with the chunk.
+	r.meta.Encoding = append(r.meta.Encoding, pq.RLEDictionary)
+	r.meta.DictionaryPageOffset = int64(len(magic))
+	r.meta.DataPageOffset = int64(len(magic) + header + body)
+}
+
+// End returns the chunk. extremes has its least and its greatest value, if it has any. fairSize
+// is about what its values would take if they were encoded anew, in the best of the usual ways.
+func (r *Reframer) End(extremes *column.Vector) (_ Chunk, fairSize int64) {
+	bounds := &Bounds{Type: r.chunk.Type}
+	bounds.Add(extremes)
+	return Chunk{Meta: r.meta, Pages: r.pieces, Bounds: bounds, Values: r.scale.indexed.count + r.scale.plain.count}, r.scale.fairSize()
+}
+
+// constantPageRows keeps a page's levels small for readers that decode them all at once.
+const constantPageRows = 1 << 16
+
+// Constant returns a chunk in which so many rows have one value, or are null at the top level if the vector is empty.
+// A value must be of a top-level column.
+func (r *Reframer) Constant(l Leaf, value *column.Vector, rows int64) (Chunk, error) {
+	r.Start(l, nil, r.encoder.pager.codec.CompressionCodec(), false)
+	plain := appendPlain(nil, l.physical, values{value.Ints, value.Bytes, value.Ends})
+	isNull := len(plain) == 0
+	isIndexed := !isNull && l.physical != pq.Boolean
+	var err error
+	if isIndexed {
+		err = r.Add(&CheckedPage{IsDictionary: true, Count: 1, Values: plain})
+	}
+	for ; rows > 0 && err == nil; rows -= constantPageRows {
+		in := CheckedPage{IsIndexed: isIndexed, Count: int(min(rows, constantPageRows))}
+		def := levels{count: in.Count, run: in.Count}
+		if l.maxRep > 0 {
+			rep := def
+			in.Levels = rep.end(nil)
+		}
+		if !isNull {
+			def.level = 1
+			in.Present = in.Count
+			in.Values = repeatValue(plain, in.Count, isIndexed)
+		}
+		in.Levels = def.end(in.Levels)
+		err = r.Add(&in)
+	}
+	constant, _ := r.End(value)
+	return constant, err
+}
+
+// repeatValue returns a page's values: a run of the first index, one bit wide, or else a boolean's bits.
+func repeatValue(plain []byte, count int, isIndexed bool) []byte {
+	if isIndexed {
+		return append(binary.AppendUvarint([]byte{1}, uint64(count)<<1), 0)
+	}
+	return column.AppendRun(nil, 0xff*plain[0], (count+7)/8)
+}
+
+// piece is some bytes of a chunk. They lie in memory, or between two offsets of its file.
+type piece struct {
+	data     []byte
+	from, to int64
+}
+
+// pieces reads a chunk's bytes.
+type pieces struct {
+	file Viewer
+	list []piece
+}
+
+func (p *pieces) Read(dst []byte) (n int, err error) {
+	for n < len(dst) && len(p.list) > 0 {
+		next := &p.list[0]
+		if len(next.data) == 0 {
+			if next.data, err = p.file.View(next.from, next.to); err != nil {
+				return n, fmt.Errorf("%w: %w", ErrSource, err)
+			}
+		}
+		copied := copy(dst[n:], next.data)
+		n += copied
+		next.data = next.data[copied:]
+		if len(next.data) == 0 {
+			p.list = p.list[1:]
+		}
+	}
+	if n == 0 && len(dst) > 0 {
+		return 0, io.EOF
+	}
+	return n, nil
+}
