@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	vectorutf8 "github.com/segmentio/asm/utf8"
+
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -212,7 +214,7 @@ func (b *Builder) holds(n *node, v *Vector) bool {
 		return v.Type.Scale == n.typ.Scale && fitDigits(v.Bytes, n.typ.Precision)
 	case (from == schema.String || from == schema.Binary) && to == schema.String:
 		split := func(end uint32) bool { return int(end) < len(v.Bytes) && !utf8.RuneStart(v.Bytes[end]) }
-		return utf8.Valid(v.Bytes) && !slices.ContainsFunc(v.Ends, split)
+		return vectorutf8.Valid(v.Bytes) && !slices.ContainsFunc(v.Ends, split)
 	default:
 		return from == to && from != schema.None || from == schema.String && to == schema.Binary || from == schema.Float && to == schema.Double
 	}

@@ -20,7 +20,7 @@ const (
 	maxGroupRows = 1 << 26
 	// maxEncodedSize is about the most that the other fields of a group may take, since they wait in memory for its end.
 	maxEncodedSize = 48 << 20
-	// A field that was checked in vain is not tried again for so many groups.
+	// A field that was checked in vain is not tried again for so many groups of that size.
 	restingGroups = 16
 )
 
@@ -37,8 +37,8 @@ type copier struct {
 	builder *column.Builder
 	groups  reader.GroupWriter
 	frame   *frame
-	// resting counts, by a field's name, the groups for which it is still not tried.
-	resting map[string]int
+	// resting counts, by a field's name, the rows for which it is still not tried.
+	resting map[string]int64
 	// run is set while a group is being copied.
 	run *column.Copy
 }
@@ -103,8 +103,8 @@ func (c *copier) readGroup(group *parquetread.Group) error {
 
 // findLeaves returns the table's leaves for a field that is worth checking, or nil.
 func (c *copier) findLeaves(g *copiedGroup, field int, v *column.Vector) []int {
-	if c.resting[v.Name] > 0 {
-		c.resting[v.Name]--
+	if c.resting[v.Name] >= g.Rows() {
+		c.resting[v.Name] -= g.Rows()
 		return nil
 	}
 	leaves := g.plan.Leaves(field, v)
@@ -141,7 +141,7 @@ func (c *copier) checkFields(g *copiedGroup, fields []*column.Vector) bool {
 			g.checked[i] = checked
 			anyPassed = true
 		case err == nil, errors.Is(err, parquetread.ErrDeclined):
-			c.rest(fields[i].Name)
+			c.resting[fields[i].Name] = restingGroups * g.Rows()
 			g.leaves[i] = nil
 			encodedSize += g.EncodedSize(i)
 		default:
@@ -149,13 +149,6 @@ func (c *copier) checkFields(g *copiedGroup, fields []*column.Vector) bool {
 		}
 	}
 	return anyPassed && encodedSize <= maxEncodedSize
-}
-
-func (c *copier) rest(field string) {
-	if c.resting == nil {
-		c.resting = map[string]int{}
-	}
-	c.resting[field] = restingGroups
 }
 
 func (g *copiedGroup) holds(leaves []int, checked []parquetread.Checked) bool {

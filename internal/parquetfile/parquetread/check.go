@@ -173,7 +173,8 @@ func (c *checker) check(g *Group, l *leaf, target parquetwrite.Leaf, out *parque
 	c.dictionary.reset()
 	c.valueBytes = 0
 	c.hasPlain = false
-	out.Start(target, source, stored.codec, first.kind == pq.DataPage && first.isCommonEncoding() && c.levels.areOurs)
+	compressesOtherLevels := first.kind == pq.DataPage && l.maxDef > 0 && !c.levels.areOurs
+	out.Start(target, source, stored.codec, first.isCommonEncoding() && !compressesOtherLevels)
 	if err := c.checkPages(g.rows, out); err != nil {
 		return Checked{}, err
 	}
@@ -262,6 +263,7 @@ func (c *checker) offerStored(p *page, in *parquetwrite.CheckedPage) {
 		in.Stored = p.stored
 	case p.kind == pq.DataPageV2 && !p.uncompressed:
 		in.Stored = p.stored[p.repSize+p.defSize:]
+		in.Offset += int64(p.repSize + p.defSize)
 	}
 }
 

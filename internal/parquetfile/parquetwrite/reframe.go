@@ -69,7 +69,7 @@ func (r *Reframer) Release() {
 // Held returns the bytes that those chunks have in memory.
 func (r *Reframer) Held() int64 { return r.held }
 
-// Start begins a chunk, whose pages are compressed with a codec. mostlyStored says that they will have StoredLevels.
+// Start begins a chunk, whose pages are compressed with a codec. mostlyStored says that they will have Stored bytes.
 func (r *Reframer) Start(l Leaf, file Viewer, codec pq.CompressionCodec, mostlyStored bool) {
 	r.chunk = chunk{Leaf: l, codec: r.encoder.pager.codec}
 	keepsOwnCodec := mostlyStored && codec != r.chunk.codec.CompressionCodec() && r.encoder.Takes(codec)
@@ -91,45 +91,37 @@ func (r *Reframer) Add(in *CheckedPage) error {
 	case in.IsIndexed:
 		g.encoding = pq.RLEDictionary
 	}
-	p := &r.pager
-	reusable := len(in.Stored) > 0 && r.sourceCodec == r.meta.Codec
-	isKept := reusable && in.StoredLevels
-	body := in.Stored
-	switch {
-	case isKept:
-	case reusable && r.meta.Codec == pq.Snappy:
-		body = p.joinSnappy(&g, in.Stored)
-	default:
-		if err := p.compress(&r.chunk, &g); err != nil {
-			return err
-		}
-		body = p.compressed
+	body, from, to, err := r.compress(&g, in)
+	if err != nil {
+		return err
 	}
+	p := &r.pager
 	p.header = g.appendHeader(p.header[:0], body)
-	if isKept {
-		r.hold(p.header, nil)
-		r.pieces.list = append(r.pieces.list, piece{from: in.Offset, to: in.Offset + int64(len(body))})
-	} else {
-		r.hold(p.header, body)
+	start := p.hold(p.header, body[:len(body)-(to-from)])
+	r.held += int64(len(start))
+	r.pieces.list = append(r.pieces.list, piece{data: start})
+	if from < to {
+		r.pieces.list = append(r.pieces.list, piece{from: in.Offset + int64(from), to: in.Offset + int64(to)})
 	}
 	r.count(in, len(p.header), len(body))
 	return nil
 }
 
-// joinSnappy puts a page's levels before its values, which are compressed already.
-// A block's elements only refer backwards, so those of the values need no change.
-func (p *pager) joinSnappy(g *page, values []byte) []byte {
-	p.compressed = binary.AppendUvarint(p.compressed[:0], uint64(g.size()))
-	p.addPiece(g.levels)
-	_, sizeLength := binary.Uvarint(values)
-	p.compressed = append(p.compressed, values[sizeLength:]...)
-	return p.compressed
-}
-
-func (r *Reframer) hold(header, body []byte) {
-	data := r.pager.hold(header, body)
-	r.held += int64(len(data))
-	r.pieces.list = append(r.pieces.list, piece{data: data})
+// compress returns a page's body, which ends in in.Stored[from:to].
+func (r *Reframer) compress(g *page, in *CheckedPage) (body []byte, from, to int, err error) {
+	p := &r.pager
+	if len(in.Stored) > 0 && r.sourceCodec == r.meta.Codec {
+		if in.StoredLevels {
+			return in.Stored, 0, len(in.Stored), nil
+		}
+		from, to = p.prefix(g, in.Stored, r.sourceCodec)
+	}
+	if to > 0 {
+		p.compressed = append(p.compressed, in.Stored[from:to]...)
+	} else {
+		err = p.compress(&r.chunk, g)
+	}
+	return p.compressed, from, to, err
 }
 
 func (r *Reframer) count(in *CheckedPage, header, body int) {

@@ -67,6 +67,9 @@ func (s *scale) add(in *CheckedPage, size int) {
 	t.packed += float64(len(in.Levels)) + t.ratio*float64(len(in.Values))
 }
 
+// leastRepeats is how often values must occur, in the mean, before the estimate of a dictionary's size is trusted.
+const leastRepeats = 5
+
 func (s *scale) fairSize() int64 {
 	asItIs := s.dictionary.packed + s.indexed.packed + s.plain.packed
 	other := asItIs
@@ -76,7 +79,9 @@ func (s *scale) fairSize() int64 {
 		other = perValue*float64(s.indexed.count) + s.indexed.levels + s.plain.packed
 	case count > 0 && s.physical != pq.Boolean:
 		distinct := s.sample.distinctAmong(count)
-		other = distinct*s.plain.values/count + count*float64(bits.Len(uint(distinct)))/8 + s.plain.levels
+		if distinct*leastRepeats < count {
+			other = distinct*s.plain.values/count + count*float64(bits.Len(uint(distinct)))/8 + s.plain.levels
+		}
 	}
 	return int64(min(asItIs, other))
 }
