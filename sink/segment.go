@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"

@@ -15,6 +15,14 @@ func (r *Reader) LookAhead(ahead, end int64) {
 	r.end = end
 }
 
+// Reserve makes room for a Load of so many bytes, and for later ones that are a little larger. It may drop what is held.
+func (r *Reader) Reserve(size int64) {
+	size += 2 * Alignment
+	if int64(cap(r.data)) < size {
+		r.data = make([]byte, 0, size+size/8)
+	}
+}
+
 // View returns the bytes between two offsets without copying them. They are valid until the Reader makes another request.
 func (r *Reader) View(from, to int64) ([]byte, error) {
 	if from < 0 || to > r.size {

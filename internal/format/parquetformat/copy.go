@@ -16,6 +16,7 @@ const (
 	// A copied row group stays as it is, so it needs so many rows, or so many bytes for each column.
 	leastGroupRows = 16 << 10
 	leastChunkSize = 64 << 10
+	usualGroupRows = 100_000
 	// maxGroupRows bounds the work that is done before the file's meter hears of it.
 	maxGroupRows = 1 << 26
 	// maxEncodedSize is about the most that the other fields of a group may take, since they wait in memory for its end.
@@ -148,7 +149,29 @@ func (c *copier) checkFields(g *copiedGroup, fields []*column.Vector) bool {
 			return false
 		}
 	}
+	if anyPassed && g.isTooShort() {
+		for _, field := range fields {
+			c.resting[field.Name] = restingGroups * g.Rows()
+		}
+		return false
+	}
 	return anyPassed && encodedSize <= maxEncodedSize
+}
+
+// isTooShort reports whether the group would be 4% smaller as part of one of the usual length, which would share its dictionaries.
+func (g *copiedGroup) isTooShort() bool {
+	var shared, size int64
+	for field, checked := range g.checked {
+		if checked == nil {
+			size += g.StoredSize(field)
+		}
+		for _, c := range checked {
+			shared += c.SharedSize
+			size += c.FairSize
+		}
+	}
+	saved := shared * max(usualGroupRows-g.Rows(), 0) / usualGroupRows
+	return saved > size*4/100
 }
 
 func (g *copiedGroup) holds(leaves []int, checked []parquetread.Checked) bool {

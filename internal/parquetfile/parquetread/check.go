@@ -25,8 +25,7 @@ const maxReframed = 48 << 20
 // Checked is a column chunk that has passed.
 type Checked struct {
 	parquetwrite.Chunk
-	// FairSize is about what it would take if it were encoded anew.
-	FairSize int64
+	parquetwrite.Estimate
 	// Extremes has its least and its greatest value, if it has any.
 	Extremes *column.Vector
 	// LongestRow is the most levels that a row has.
@@ -55,6 +54,14 @@ func (g *Group) leavesOf(field int) []*leaf {
 		return i
 	}
 	return all[find(field):find(field+1)]
+}
+
+// StoredSize returns the bytes that a field takes in the file.
+func (g *Group) StoredSize(field int) (size int64) {
+	for _, l := range g.leavesOf(field) {
+		size += g.chunks[l.index].size
+	}
+	return size
 }
 
 // EncodedSize returns about what a field would take in memory while it is encoded anew, by the footer's word.
@@ -283,7 +290,7 @@ func (c *checker) conclude(maxRowBytes int, out *parquetwrite.Reframer) (Checked
 		return Checked{}, ErrDeclined
 	}
 	checked := Checked{Extremes: extremes, LongestRow: c.levels.longestRow}
-	checked.Chunk, checked.FairSize = out.End(extremes)
+	checked.Chunk, checked.Estimate = out.End(extremes)
 	checked.decodedSize = c.valueBytes + c.dictionary.usedBytes
 	return checked, nil
 }

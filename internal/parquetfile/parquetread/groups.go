@@ -103,7 +103,9 @@ func (g *Group) whole() (_ *readahead.Reader, err error) {
 	case g.request.Sample, g.to-g.from > groupMemory, len(d.chosen) < len(d.leaves)/2:
 		return nil, nil
 	case !d.group.Holds(g.from, g.to):
-		err = d.group.Load(g.from, max(g.to, min(g.from+readahead.Far, g.request.End)))
+		to := max(g.to, min(g.from+readahead.Far, g.request.End))
+		d.group.Reserve(to - g.from)
+		err = d.group.Load(g.from, to)
 	}
 	return &d.group, err
 }

@@ -138,12 +138,11 @@ func (r *Reframer) count(in *CheckedPage, header, body int) {
 	r.meta.DataPageOffset = int64(len(magic) + header + body)
 }
 
-// End returns the chunk. extremes has its least and its greatest value, if it has any. fairSize
-// is about what its values would take if they were encoded anew, in the best of the usual ways.
-func (r *Reframer) End(extremes *column.Vector) (_ Chunk, fairSize int64) {
+// End returns the chunk. extremes has its least and its greatest value, if it has any.
+func (r *Reframer) End(extremes *column.Vector) (Chunk, Estimate) {
 	bounds := &Bounds{Type: r.chunk.Type}
 	bounds.Add(extremes)
-	return Chunk{Meta: r.meta, Pages: r.pieces, Bounds: bounds, Values: r.scale.indexed.count + r.scale.plain.count}, r.scale.fairSize()
+	return Chunk{Meta: r.meta, Pages: r.pieces, Bounds: bounds, Values: r.scale.indexed.count + r.scale.plain.count}, r.scale.estimate()
 }
 
 // constantPageRows keeps a page's levels small for readers that decode them all at once.

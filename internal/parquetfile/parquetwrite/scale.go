@@ -70,6 +70,25 @@ func (s *scale) add(in *CheckedPage, size int) {
 // leastRepeats is how often values must occur, in the mean, before the estimate of a dictionary's size is trusted.
 const leastRepeats = 5
 
+// Estimate says how a copied chunk compares with what encoding its values anew would give.
+type Estimate struct {
+	// FairSize is about what they would take in the best of the usual ways.
+	FairSize int64
+	// SharedSize is the part of that which would not grow with more rows.
+	SharedSize int64
+}
+
+// chunkOverhead is about what a chunk takes in page headers and in the footer.
+const chunkOverhead = 100
+
+func (s *scale) estimate() Estimate {
+	e := Estimate{FairSize: s.fairSize(), SharedSize: chunkOverhead}
+	if s.dictionary.count*leastRepeats < s.indexed.count {
+		e.SharedSize += int64(s.dictionary.packed)
+	}
+	return e
+}
+
 func (s *scale) fairSize() int64 {
 	asItIs := s.dictionary.packed + s.indexed.packed + s.plain.packed
 	other := asItIs
