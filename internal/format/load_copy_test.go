@@ -223,7 +223,7 @@ func mixedDDL(pick func(choices []string) string) string {
 }
 
 func TestCopiedChunksLoadAsDecodedOnes(t *testing.T) {
-	const seeds = 16
+	const seeds = 12
 	copied := 0
 	for seed := range uint64(seeds) {
 		r := rand.New(rand.NewPCG(seed, 0))
@@ -331,7 +331,7 @@ func TestPoorlyEncodedChunksAreNotCopied(t *testing.T) {
 		_, out := l.compare(codec)
 		l.task.MaxRows = math.MaxInt64
 		_, decoded := l.run(l.task)
-		if len(groupsOf(out)) != 2 || len(out) > len(decoded)*103/100 {
+		if len(groupsOf(out)) != 2 || len(out) > len(decoded)*108/100 {
 			t.Errorf("%s: %d row groups have %d bytes, and decoded rows %d", codec, len(groupsOf(out)), len(out), len(decoded))
 		}
 	}

@@ -2,6 +2,7 @@ package parquetformat
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
@@ -16,7 +17,6 @@ const (
 	// A copied row group stays as it is, so it needs so many rows, or so many bytes for each column.
 	leastGroupRows = 16 << 10
 	leastChunkSize = 64 << 10
-	usualGroupRows = 100_000
 	// maxGroupRows bounds the work that is done before the file's meter hears of it.
 	maxGroupRows = 1 << 26
 	// maxEncodedSize is about the most that the other fields of a group may take, since they wait in memory for its end.
@@ -38,10 +38,16 @@ type copier struct {
 	builder *column.Builder
 	groups  reader.GroupWriter
 	frame   *frame
-	// resting counts, by a field's name, the rows for which it is still not tried.
-	resting map[string]int64
+	resting map[string]*rest // by a field's name
 	// run is set while a group is being copied.
 	run *column.Copy
+}
+
+// rest is of a field that was checked in vain.
+type rest struct {
+	// rows is for how many more it is not tried.
+	rows        int64
+	fairRowSize float64
 }
 
 func (c *copier) start(b reader.Builder, groups reader.GroupWriter, f *frame) {
@@ -65,14 +71,17 @@ type copiedGroup struct {
 	*parquetread.Group
 	plan *column.Copy
 	// These have an entry for each field. One that is decoded has no leaves.
+	fields  []*column.Vector
 	leaves  [][]int
 	checked [][]parquetread.Checked
+	// These are of the fields that are decoded: what they will take in memory, and in the file as far as that is known.
+	encodedSize, otherFairSize int64
 }
 
 func (c *copier) readGroup(group *parquetread.Group) error {
 	stored := group.Root()
 	restored := c.frame.restore(stored, 0, 0)
-	g := &copiedGroup{Group: group, plan: c.builder.PlanCopy(restored)}
+	g := &copiedGroup{Group: group, fields: stored.Fields, plan: c.builder.PlanCopy(restored)}
 	if g.plan == nil || g.Rows() > maxGroupRows {
 		return g.Decode(nil, false)
 	}
@@ -84,7 +93,7 @@ func (c *copier) readGroup(group *parquetread.Group) error {
 		}
 	}
 	defer c.groups.Reframer().Release()
-	if !c.checkFields(g, stored.Fields) {
+	if !c.checkFields(g) {
 		return g.Decode(nil, false)
 	}
 	copied := make([]bool, len(restored.Fields))
@@ -104,8 +113,9 @@ func (c *copier) readGroup(group *parquetread.Group) error {
 
 // findLeaves returns the table's leaves for a field that is worth checking, or nil.
 func (c *copier) findLeaves(g *copiedGroup, field int, v *column.Vector) []int {
-	if c.resting[v.Name] >= g.Rows() {
-		c.resting[v.Name] -= g.Rows()
+	if r := c.resting[v.Name]; r != nil && r.rows >= g.Rows() {
+		r.rows -= g.Rows()
+		g.otherFairSize += int64(r.fairRowSize * float64(g.Rows()))
 		return nil
 	}
 	leaves := g.plan.Leaves(field, v)
@@ -124,54 +134,40 @@ func (c *copier) targets(leaves []int) []parquetwrite.Leaf {
 }
 
 // checkFields takes the leaves from the fields that do not pass, and reports whether the group is still worth copying.
-func (c *copier) checkFields(g *copiedGroup, fields []*column.Vector) bool {
-	var encodedSize int64
+func (c *copier) checkFields(g *copiedGroup) bool {
 	for i, leaves := range g.leaves {
 		if leaves == nil {
-			encodedSize += g.EncodedSize(i)
+			g.encodedSize += g.EncodedSize(i)
 		}
 	}
-	anyPassed := false
 	for i, leaves := range g.leaves {
-		if leaves == nil || encodedSize > maxEncodedSize {
+		if leaves == nil || g.encodedSize > maxEncodedSize {
 			continue
 		}
 		checked, err := g.Check(i, c.targets(leaves), c.groups.Reframer())
-		switch {
-		case err == nil && g.holds(leaves, checked) && !g.isWasteful(checked):
-			g.checked[i] = checked
-			anyPassed = true
-		case err == nil, errors.Is(err, parquetread.ErrDeclined):
-			c.resting[fields[i].Name] = restingGroups * g.Rows()
-			g.leaves[i] = nil
-			encodedSize += g.EncodedSize(i)
-		default:
+		if err != nil && !errors.Is(err, parquetread.ErrDeclined) {
 			return false
 		}
-	}
-	if anyPassed && g.isTooShort() {
-		for _, field := range fields {
-			c.resting[field.Name] = restingGroups * g.Rows()
+		g.checked[i] = checked
+		if err != nil || !g.holds(leaves, checked) {
+			c.decline(g, i)
 		}
-		return false
 	}
-	return anyPassed && encodedSize <= maxEncodedSize
+	for _, field := range wastefulFields(g.checked, g.Rows(), g.otherFairSize) {
+		c.decline(g, field)
+	}
+	anyPassed := slices.ContainsFunc(g.checked, func(field []parquetread.Checked) bool { return field != nil })
+	return anyPassed && g.encodedSize <= maxEncodedSize
 }
 
-// isTooShort reports whether the group would be 4% smaller as part of one of the usual length, which would share its dictionaries.
-func (g *copiedGroup) isTooShort() bool {
-	var shared, size int64
-	for field, checked := range g.checked {
-		if checked == nil {
-			size += g.StoredSize(field)
-		}
-		for _, c := range checked {
-			shared += c.SharedSize
-			size += c.FairSize
-		}
-	}
-	saved := shared * max(usualGroupRows-g.Rows(), 0) / usualGroupRows
-	return saved > size*4/100
+// decline leaves a field that was checked to be decoded.
+func (c *copier) decline(g *copiedGroup, field int) {
+	fairSize := weigh(g.checked[field]).fair
+	c.resting[g.fields[field].Name] = &rest{rows: restingGroups * g.Rows(), fairRowSize: float64(fairSize) / float64(g.Rows())}
+	g.leaves[field] = nil
+	g.checked[field] = nil
+	g.encodedSize += g.EncodedSize(field)
+	g.otherFairSize += fairSize
 }
 
 func (g *copiedGroup) holds(leaves []int, checked []parquetread.Checked) bool {
@@ -182,18 +178,6 @@ func (g *copiedGroup) holds(leaves []int, checked []parquetread.Checked) bool {
 		}
 	}
 	return true
-}
-
-// isWasteful reports whether a field would be much smaller if it were encoded anew. Each may be 6% above
-// its fair size, and all may share 2% of the group's, so that a small one is not decoded for a few bytes.
-func (g *copiedGroup) isWasteful(checked []parquetread.Checked) bool {
-	allowed := g.Size() * 2 / 100 / int64(len(g.leaves))
-	var size int64
-	for _, c := range checked {
-		size += c.Meta.TotalCompressedSize
-		allowed += c.FairSize * 106 / 100
-	}
-	return size > allowed
 }
 
 // write writes the group. After an error it is left open, since a file that fails now spoils its task's attempt.

@@ -39,7 +39,7 @@ type fileReader struct {
 
 // NewReader returns the reader of Parquet files.
 func NewReader(c reader.Config) reader.Reader {
-	return &fileReader{decoder: parquetread.NewDecoder(parseSettings(c.Options)), copier: copier{resting: map[string]int64{}}}
+	return &fileReader{decoder: parquetread.NewDecoder(parseSettings(c.Options)), copier: copier{resting: map[string]*rest{}}}
 }
 
 func (r *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (reader.Extent, error) {

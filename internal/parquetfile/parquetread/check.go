@@ -30,15 +30,12 @@ type Checked struct {
 	Extremes *column.Vector
 	// LongestRow is the most levels that a row has.
 	LongestRow int
-	// decodedSize is about what its vectors would take.
-	decodedSize int64
+	// DecodedSize is about what its vectors would take.
+	DecodedSize int64
 }
 
 // Rows returns how many the group has.
 func (g *Group) Rows() int64 { return g.rows }
-
-// Size returns the bytes that the group takes in its file.
-func (g *Group) Size() int64 { return g.to - g.from }
 
 // Root returns the vector of the rows, with no values.
 func (g *Group) Root() *column.Vector {
@@ -54,14 +51,6 @@ func (g *Group) leavesOf(field int) []*leaf {
 		return i
 	}
 	return all[find(field):find(field+1)]
-}
-
-// StoredSize returns the bytes that a field takes in the file.
-func (g *Group) StoredSize(field int) (size int64) {
-	for _, l := range g.leavesOf(field) {
-		size += g.chunks[l.index].size
-	}
-	return size
 }
 
 // EncodedSize returns about what a field would take in memory while it is encoded anew, by the footer's word.
@@ -117,7 +106,7 @@ func (g *Group) Decode(copied [][]Checked, skipRows bool) error {
 	var size int64
 	for _, field := range copied {
 		for _, c := range field {
-			size += c.decodedSize / 4
+			size += c.DecodedSize / 4
 		}
 	}
 	if skipRows {
@@ -291,6 +280,6 @@ func (c *checker) conclude(maxRowBytes int, out *parquetwrite.Reframer) (Checked
 	}
 	checked := Checked{Extremes: extremes, LongestRow: c.levels.longestRow}
 	checked.Chunk, checked.Estimate = out.End(extremes)
-	checked.decodedSize = c.valueBytes + c.dictionary.usedBytes
+	checked.DecodedSize = c.valueBytes + c.dictionary.usedBytes
 	return checked, nil
 }
