@@ -174,7 +174,7 @@ func TestAFooterIsAsTheLibraryReadsIt(t *testing.T) {
 		}
 		for i, group := range library.Metadata().RowGroups {
 			m := group.Columns[1].MetaData
-			want := chunk{nil, m.Codec, m.DictionaryPageOffset, m.TotalCompressedSize, m.TotalUncompressedSize, m.NumValues}
+			want := chunk{nil, m.Type, m.Codec, m.DictionaryPageOffset, m.TotalCompressedSize, m.TotalUncompressedSize, m.NumValues}
 			if got := d.footer.groups[i].chunks[1]; !reflect.DeepEqual(got, want) {
 				t.Fatalf("group %d: got %v, want %v", i, got, want)
 			}

@@ -74,6 +74,8 @@ func (d *Decoder) locateGroup(group rowGroup) (from, to int64, err error) {
 			return 0, 0, fmt.Errorf("its data is in another file, %q: load that one, and leave this one out with --exclude", c.file)
 		case c.codec == pq.LZO:
 			return 0, 0, errors.New("LZO compression is not supported: write the file with another codec")
+		case c.physical != d.leaves[i].physical:
+			return 0, 0, damaged("column "+d.leaves[i].path, errors.New("its type is not the schema's"))
 		case !inside:
 			return 0, 0, damaged("column "+d.leaves[i].path, errors.New("it lies outside the file"))
 		default:

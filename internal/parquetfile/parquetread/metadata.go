@@ -34,6 +34,7 @@ type rowGroup struct {
 type chunk struct {
 	// file is empty unless the chunk lies in another.
 	file                              []byte
+	physical                          pq.Type
 	codec                             pq.CompressionCodec
 	start, size, unpackedSize, levels int64
 }
@@ -105,13 +106,15 @@ func (m *footer) addGroup(t *thriftReader) {
 		switch f.id {
 		case 1:
 			t.eachStruct(&f, func() { m.chunks = append(m.chunks, readChunk(t)) })
+		case 2:
+			t.int64(&f)
 		case 3:
 			group.rows = t.int64(&f)
 		default:
 			t.skip(&f)
 		}
 	}
-	t.require(&f, 1, 3)
+	t.require(&f, 1, 2, 3)
 	group.chunks = m.chunks[first:]
 	m.groups = append(m.groups, group)
 }
@@ -141,6 +144,12 @@ func (c *chunk) readMetadata(t *thriftReader) {
 	var f thriftField
 	for t.next(&f) {
 		switch f.id {
+		case 1:
+			c.physical = pq.Type(t.int32(&f))
+		case 2, 3:
+			if t.is(&f, thriftList, thriftList) {
+				t.skip(&f)
+			}
 		case 4:
 			c.codec = pq.CompressionCodec(t.int32(&f))
 		case 5:
@@ -157,7 +166,7 @@ func (c *chunk) readMetadata(t *thriftReader) {
 			t.skip(&f)
 		}
 	}
-	t.require(&f, 4, 5, 6, 7, 9)
+	t.require(&f, 1, 2, 3, 4, 5, 6, 7, 9)
 	c.start = cmp.Or(dictionaryStart, dataStart)
 }
 
@@ -198,8 +207,8 @@ type pageHeader struct {
 	// These are of version 1.
 	defEncoding, repEncoding pq.Encoding
 	// These are of version 2.
-	defSize, repSize int32
-	uncompressed     bool
+	nulls, rows, defSize, repSize int32
+	uncompressed                  bool
 }
 
 // parse returns how many bytes the header takes.
@@ -233,7 +242,7 @@ func (h *pageHeader) parse(data []byte) (int, error) {
 	if described != h.kind {
 		t.fail(errThriftMissing)
 	}
-	if min(h.size, h.unpackedSize, h.count, h.defSize, h.repSize) < 0 {
+	if min(h.size, h.unpackedSize, h.count-h.nulls, h.nulls, h.rows, h.defSize, h.repSize) < 0 {
 		t.fail(errThriftInvalid)
 	}
 	return t.at, t.err
@@ -252,6 +261,10 @@ func (h *pageHeader) readOwnHeader(t *thriftReader) {
 			h.defEncoding = pq.Encoding(t.int32(&f))
 		case f.id == 4 && isV1:
 			h.repEncoding = pq.Encoding(t.int32(&f))
+		case f.id == 2 && isV2:
+			h.nulls = t.int32(&f)
+		case f.id == 3 && isV2:
+			h.rows = t.int32(&f)
 		case f.id == 5 && isV2:
 			h.defSize = t.int32(&f)
 		case f.id == 6 && isV2:
@@ -266,7 +279,7 @@ func (h *pageHeader) readOwnHeader(t *thriftReader) {
 	case isV1:
 		t.require(&f, 1, 2, 3, 4)
 	case isV2:
-		t.require(&f, 1, 4, 5, 6)
+		t.require(&f, 1, 2, 3, 4, 5, 6)
 	default:
 		t.require(&f, 1, 2)
 	}

@@ -159,10 +159,20 @@ func (r *pageReader) openDictionary(p *page) (err error) {
 		p.encoding = pq.Plain
 	}
 	p.values.data, err = r.decompress(p.stored, p.unpackedSize)
-	if err != nil || p.encoding == pq.Plain {
+	switch {
+	case err != nil, r.leaf.Kind == schema.None:
 		return err
+	case p.encoding == pq.Plain:
+		return r.checkWidth(p.values.data)
 	}
 	return r.convert(p, p.values.data)
+}
+
+func (r *pageReader) checkWidth(plain []byte) error {
+	if width := r.leaf.width; width > 0 && len(plain)%width != 0 {
+		return fmt.Errorf("its %d bytes are not values of %d each", len(plain), width)
+	}
+	return nil
 }
 
 // splitV1 sets the page's levels, and returns its values.
@@ -223,7 +233,9 @@ func (p *pageHeader) hasIndexes() bool {
 func (r *pageReader) openValues(p *page, data []byte) error {
 	p.values.data = data
 	switch {
-	case p.encoding == pq.Plain, r.leaf.Kind == schema.None:
+	case r.leaf.Kind == schema.None:
+	case p.encoding == pq.Plain:
+		return r.checkWidth(data)
 	case p.hasIndexes():
 		p.indexed = true
 		p.indexes = runs{width: 1, bound: r.entries, irregular: len(data) == 0}
