@@ -51,6 +51,10 @@ func groupPartition(files []delta.DataFile, size int64) (leave []delta.DataFile,
 		return files, nil
 	}
 	groups[len(groups)-1] = append(groups[len(groups)-1], open...)
+	// Saving one file is not worth writing the rows again while the other cores wait.
+	if len(groups) == 1 && len(groups[0]) == 2 {
+		return files, nil
+	}
 	return leave, groups
 }
 

@@ -41,8 +41,9 @@ type file struct {
 func (w *Writer) newSeries(p delta.Partition) *series {
 	property := w.settings.Properties[delta.Codec]
 	codec, name := codecOf(property)
-	// Codecs are mixed only in a table that Alluvia made, and that names none.
-	adaptive := property == "" && w.settings.Created()
+	// Codecs are mixed, and differences encoded, only in a table that Alluvia made and that asks for nothing else.
+	keepsOldEncodings := w.settings.Properties["delta.parquet.format.version"] == "1.0.0"
+	adaptive := property == "" && w.settings.Created() && !keepsOldEncodings
 	encoder := parquetwrite.NewEncoder(w.layout, parquetwrite.Settings{Codec: codec, Adaptive: adaptive, GroupSize: w.groupSize})
 	return &series{writer: w, partition: p, codecName: name, encoder: encoder}
 }

@@ -145,7 +145,8 @@ func (b *Builder) own(name string) *node {
 
 // Begin starts a file.
 func (b *Builder) Begin(f File) error {
-	if b.batch.Rows >= batchRows/4 || b.batch.Slots >= batchSlots/4 {
+	// The last rows of a large file share no batch with the next file, so that a row group can end between them.
+	if b.batch.Rows >= batchRows/4 || b.batch.Slots >= batchSlots/4 || b.file.Rows >= batchRows {
 		if err := b.Flush(); err != nil {
 			return err
 		}

@@ -117,11 +117,17 @@ func appendSteps[T int32 | uint32 | int64](s []T, step T, count int) []T {
 func (b *Builder) copyFields(n *node, v *Vector, base int32, total int) bool {
 	b.objects++
 	visit := b.objects
+	expected := &n.first
 	for _, f := range v.Fields {
 		if len(f.Owners) == 0 {
 			continue
 		}
-		child := b.spelled(n, []byte(f.Name), b.Evolve)
+		child := *expected
+		if child == nil || child.spelling != f.Name {
+			child = b.spelled(n, []byte(f.Name), b.Evolve)
+			*expected = child
+		}
+		expected = &child.next
 		if i := slices.IndexFunc(b.file.folders, func(f folder) bool { return f.node == child }); i >= 0 {
 			if !b.repeats(f, b.file.folders[i].value) {
 				return false

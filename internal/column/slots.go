@@ -106,7 +106,9 @@ func (b *Builder) countColumns(v *Vector, rows int) {
 	}
 	v.bounds = appendSteps(append(v.bounds[:0], 0), 1, rows)
 	for _, f := range v.Fields {
-		b.countVector(b.root.knownField(f.Name), f, v.bounds)
+		if f.hasArray() {
+			b.countVector(b.root.knownField(f.Name), f, v.bounds)
+		}
 	}
 }
 
@@ -133,7 +135,9 @@ func (b *Builder) countVector(n *node, v *Vector, bounds []int32) {
 		}
 	}
 	for _, f := range v.Fields {
-		b.countVector(n.knownField(f.Name), f, v.bounds)
+		if f.hasArray() {
+			b.countVector(n.knownField(f.Name), f, v.bounds)
+		}
 	}
 	if v.Elem == nil {
 		return

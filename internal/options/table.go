@@ -215,7 +215,7 @@ var (
 	})
 	Compression = declare(writing, oneOf(Codecs...), Spec{
 		Name: "compression", Writes: true,
-		Help: "The codec of the data files. The default is the table's `delta.parquet.compression.codec`, or else Snappy; in a table that Alluvia made, with zstd for text such as UUIDs.",
+		Help: "The codec of the data files. The default is the table's `delta.parquet.compression.codec`, or else Snappy; in a table that Alluvia made, with zstd for text such as UUIDs and DELTA_BINARY_PACKED for integers and times. Name a codec to have neither.",
 	})
 	AutoCompact = declare(writing, boolean, Spec{
 		Name: "autoCompact", Writes: true,

@@ -2,11 +2,8 @@ package parquetfile
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
-	"github.com/alluvia-dev/alluvia/internal/compression"
 	"github.com/alluvia-dev/alluvia/internal/logical"
 	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetread"
 	"github.com/alluvia-dev/alluvia/internal/storage"
@@ -37,28 +34,9 @@ func NewScanner(strict bool) *Scanner {
 //
 // An error that is neither the store's nor visit's, nor a column.RecordError, is ErrDamaged.
 func (s *Scanner) Scan(ctx context.Context, store storage.Store, o storage.Object, keep func([]*column.Vector) bool, visit func(v *column.Vector, rows int) error) error {
-	source := &watched{ReaderAt: storage.ReaderAt(ctx, store, o.Path, o.Size)}
-	var visitErr error
-	err := s.decoder.Open(parquetread.File{Bytes: source, Size: o.Size}, keep)
-	if err == nil {
-		_, err = s.decoder.Read(parquetread.Request{
-			Meter: &compression.Meter{Ratio: maxScannedRatio},
-			Visit: func(v *column.Vector, rows int) error {
-				visitErr = visit(v, rows)
-				return visitErr
-			},
-		})
+	file, err := s.Open(ctx, store, o, keep)
+	if err != nil {
+		return err
 	}
-	switch {
-	case source.err != nil:
-		return source.err
-	case visitErr != nil:
-		return visitErr
-	case errors.As(err, new(column.RecordError)):
-		return fmt.Errorf("%s: %w", store.Location(o.Path), err)
-	case err != nil:
-		// The cause is not wrapped, so that a decoder's io.EOF or the like cannot be matched by mistake.
-		return fmt.Errorf("%s %w (%s)", store.Location(o.Path), ErrDamaged, err.Error())
-	}
-	return nil
+	return file.Read(storage.Range{}, func(v *column.Vector, _ int64, rows int) error { return visit(v, rows) })
 }

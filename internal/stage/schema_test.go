@@ -148,7 +148,7 @@ func TestSmallOutputsAreJoined(t *testing.T) {
 	for _, workers := range []int{1, 8} {
 		w := apptest.NewWorld(t)
 		w.Tune = func(s *app.Config) {
-			s.Limits.Workers, s.Limits.Sizes.MinTask, s.Limits.Sizes.MinFile, s.Now = workers, 1, 60_000, func() time.Time { return start }
+			s.Limits.Workers, s.Limits.Sizes.MinTask, s.Limits.Sizes.MinFile, s.Now = workers, 1, 35_000, func() time.Time { return start }
 		}
 		for f := range 8 {
 			var b strings.Builder

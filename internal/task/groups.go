@@ -22,9 +22,16 @@ func (o *output) groups() reader.GroupWriter {
 
 func (w groupWriter) Leaves() []parquetwrite.Leaf { return w.sink.Leaves() }
 
-func (w groupWriter) Reframer() *parquetwrite.Reframer { return w.reframer }
+// Reframer waits, since the reframer shares the sink's buffers.
+func (w groupWriter) Reframer() *parquetwrite.Reframer {
+	_ = w.behind.wait() // The next call that writes has the error too.
+	return w.reframer
+}
 
 func (w groupWriter) BeginGroup(copied []bool) error {
+	if err := w.inSink(w.behind.wait); err != nil {
+		return err
+	}
 	w.inGroup = true
 	return w.inSink(func() error { return w.sink.BeginGroup(w.ctx, copied) })
 }

@@ -18,6 +18,7 @@ type output struct {
 	ctx     context.Context
 	builder *column.Builder
 	sink    *sink.Writer
+	behind  writeBehind
 	bad     badRecords
 	survey  bool
 
@@ -56,13 +57,17 @@ func (r Runner) newOutput(ctx context.Context, t Task, s settings) *output {
 	}
 	o.sink = sink.NewWriter(r.Table, t.Columns.Schema, t.Table)
 	o.sink.Scratch = r.Scratch
+	o.behind.write = o.sink.Write
 	o.builder = column.NewBuilder(config)
 	return o
 }
 
 func (o *output) write(b *column.Batch) error {
+	if !o.inGroup {
+		return o.inSink(func() error { return o.behind.add(o.ctx, b) })
+	}
 	err := o.inSink(func() error { return o.sink.Write(o.ctx, b) })
-	if o.inGroup && !o.spoiled && o.sink.Held() > maxHeld {
+	if !o.spoiled && o.sink.Held() > maxHeld {
 		o.overfull = true
 		o.spoiled = true
 	}
@@ -118,6 +123,9 @@ func (o *output) finish() (Result, error) {
 	if err := o.builder.Flush(); err != nil {
 		return Result{}, err
 	}
+	if err := o.inSink(o.behind.wait); err != nil {
+		return Result{}, err
+	}
 	o.times.Decoding = time.Since(o.started) - o.times.Waiting - o.times.Writing
 	result := Result{
 		Shape:     o.builder.Shape(),
@@ -142,6 +150,7 @@ func (o *output) finish() (Result, error) {
 
 // abort deletes whatever finish has not returned.
 func (o *output) abort() {
+	_ = o.behind.wait() // Its rows are to be deleted anyway.
 	o.sink.Abort(o.ctx)
 	o.bad.abort()
 }

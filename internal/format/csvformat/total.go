@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/compression"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
 	"github.com/alluvia-dev/alluvia/internal/format/window"
@@ -89,7 +90,7 @@ func (c *fileReader) reopen() (*window.Window, error) {
 	}
 	c.input.Head = nil
 	again := window.New(c.settings.limits.RecordBytes, c.settings.encoding)
-	err := again.Open(head, &reader.State{Meter: c.state.Meter})
+	err := again.Open(head, &reader.State{Meter: compression.Meter{Ratio: c.state.Meter.Ratio}})
 	for err == nil && again.OffsetOf(len(again.Text)) < c.firstRow {
 		if again.EOF {
 			return nil, io.ErrUnexpectedEOF

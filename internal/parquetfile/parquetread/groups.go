@@ -99,10 +99,13 @@ type Group struct {
 // in one request, with any small groups after it.
 func (g *Group) whole() (_ *readahead.Reader, err error) {
 	d := g.decoder
+	// Reading by columns holds some aligned blocks for each, which in a wide file is more than all of the group.
+	smallChunks := g.to-g.from <= int64(len(d.chosen))*2*readahead.Alignment
+	byColumns := !smallChunks && (g.to-g.from > groupMemory || len(d.chosen) < len(d.leaves)/2)
 	switch {
 	case d.file == nil:
 		return &d.held, nil
-	case g.request.Sample, g.to-g.from > groupMemory, len(d.chosen) < len(d.leaves)/2:
+	case g.request.Sample, byColumns:
 		return nil, nil
 	case !d.group.Holds(g.from, g.to):
 		to := max(g.to, min(g.from+readahead.Far, g.request.End))
@@ -167,7 +170,7 @@ func (g *Group) decode(leaves []*leaf) error {
 // readBatch fills the vectors with as many of so many rows as every column can afford, and returns how many that is.
 func (d *Decoder) readBatch(leaves []*leaf, rows int) (int, error) {
 	d.root.Reset()
-	budget := max(batchBytes/max(len(leaves), 1), 64<<10)
+	budget := max(batchBytes/max(len(leaves), 1), 1<<10)
 	err := eachLeaf(leaves, func(l *leaf) (err error) {
 		rows, err = l.affordable(rows, budget)
 		return err

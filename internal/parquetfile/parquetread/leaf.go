@@ -132,7 +132,7 @@ func (l *leaf) decodeDictionary(p *page) error {
 func (l *leaf) affordable(rows, budget int) (int, error) {
 	variable := l.physical == pq.ByteArray && l.Kind != schema.None
 	if !variable && !l.repeated() {
-		return max(min(rows, budget/max(l.width, 1)), 1), nil
+		return max(min(rows, budget/max(l.width, 8)), 1), nil
 	}
 	if more, err := l.fill(rows); !more {
 		return 0, cmp.Or(err, errFewValues)

@@ -35,7 +35,7 @@ func IsLargeGroup(rows, size int64, leaves int) bool {
 // Settings say how an Encoder writes.
 type Settings struct {
 	Codec compress.Codec
-	// Adaptive lets a column have another codec where that saves much.
+	// Adaptive lets a column have another codec or encoding where that saves much.
 	Adaptive bool
 	// GroupSize is the size at which a row group ends.
 	GroupSize int64
