@@ -106,6 +106,7 @@ var formats = []declaration{
 		name:       XML,
 		extensions: []string{".xml"},
 		files:      xmlformat.NewReader,
+		splittable: xmlformat.Splittable,
 		untyped:    true,
 		zipped:     true,
 	},

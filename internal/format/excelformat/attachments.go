@@ -2,7 +2,6 @@ package excelformat
 
 import (
 	"archive/zip"
-	"encoding/xml"
 	"io"
 	"path"
 	"slices"
@@ -42,17 +41,17 @@ func (w *workbook) leaveAttachments() {
 }
 
 func (w *workbook) keepTexts(member *zip.File) error {
-	return w.walkSmall(member, func(t *xmltoken.Reader, start xml.StartElement) (err error) {
+	return w.walkSmall(member, func(t *xmltoken.Reader) (err error) {
 		var text []byte
 		switch {
 		case w.state.Margins.Cut:
 			return io.EOF
 		case t.IsAt("commentList", "comment"):
-			text, err = appendContent([]byte(attribute(start, "ref")+": "), t, true)
+			text, err = appendContent([]byte(attribute(t, "ref")+": "), t, true)
 		case t.IsAt("txBody", "p"):
 			text, err = appendContent(nil, t, true)
-		case path.Base(attribute(start, "Type")) == "hyperlink":
-			text = []byte(attribute(start, "Target"))
+		case path.Base(attribute(t, "Type")) == "hyperlink":
+			text = []byte(attribute(t, "Target"))
 		}
 		w.state.Margins.AddLine(text)
 		return err

@@ -1,129 +1,178 @@
 package excelformat
 
 import (
-	"encoding/xml"
-	"fmt"
-	"math"
+	"bytes"
+	"regexp"
 	"strconv"
-	"strings"
-	"time"
+	"unicode/utf8"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
-	"github.com/alluvia-dev/alluvia/internal/logical"
-	"github.com/alluvia-dev/alluvia/schema"
 )
 
 // This file turns a cell into a value.
 
+// cellType says what a cell's text is.
+type cellType uint8
+
+const (
+	numberCell cellType = iota
+	sharedCell
+	inlineCell
+	// resultCell has the text that a formula gave.
+	resultCell
+	booleanCell
+	dateCell
+	errorCell
+)
+
+func cellTypeOf(name []byte) cellType {
+	switch string(name) {
+	case "s":
+		return sharedCell
+	case "inlineStr":
+		return inlineCell
+	case "str":
+		return resultCell
+	case "b":
+		return booleanCell
+	case "d":
+		return dateCell
+	case "e":
+		return errorCell
+	}
+	return numberCell
+}
+
+// cellTag is what a cell's start tag says.
+type cellTag struct {
+	name  []byte // such as B7
+	typ   cellType
+	style int
+}
+
+func readCellTag(attributes []xmltoken.Attribute) (tag cellTag) {
+	// Of two attributes with one name, the first counts.
+	for i := len(attributes) - 1; i >= 0; i-- {
+		switch a := &attributes[i]; {
+		case a.Name.Is("r"):
+			tag.name = a.Value
+		case a.Name.Is("t"):
+			tag.typ = cellTypeOf(a.Value)
+		case a.Name.Is("s"):
+			tag.style, _ = parseIndex(a.Value)
+		}
+	}
+	return tag
+}
+
+// cellValue is what a cell is beside its text.
+type cellValue struct {
+	kind   column.Kind
+	form   column.Form
+	number float64 // of that kind
+}
+
+var textValue = cellValue{kind: column.String, form: column.Cell}
+
 // addCell reads the cell that has just started.
-func (w *workbook) addCell(row *sheetRow, position int, t *xmltoken.Reader, start xml.StartElement) error {
+func (w *workbook) addCell(row *sheetRow, position int, t *xmltoken.Reader, typ cellType, style int) error {
 	from := len(row.Data)
-	typ := attribute(start, "t")
-	var formula []byte
-	isInline := false
-	for depth := len(t.Open); len(t.Open) >= depth; {
-		token, err := t.Next()
-		child, _ := token.(xml.StartElement)
-		// Some writers give a cell both an inline string and a value. Its type says which of them counts.
-		switch name := child.Name.Local; {
-		case name == "is" && (typ == "inlineStr" || len(row.Data) == from):
-			isInline = typ == "inlineStr"
-			row.Data, err = appendContent(row.Data[:from], t, true)
-		case name == "v" && !isInline:
-			row.Data, err = appendContent(row.Data[:from], t, false)
-		case name == "f":
-			formula, err = appendContent([]byte("="), t, false)
-		}
-		if err != nil {
-			return err
-		}
+	hasFormula, err := w.readContent(row, t, typ)
+	if err != nil {
+		return err
 	}
-	v := column.Value{Kind: column.String, Form: column.Cell}
-	raw := string(row.Data[from:])
-	switch data := row.Data[:from]; {
-	case raw == "" && formula != nil && typ != "str":
+	v := textValue
+	switch before, raw := row.Data[:from], row.Data[from:]; {
+	case len(raw) == 0 && hasFormula && typ != resultCell:
 		// The formula has never been calculated.
-		v.Kind = column.Opaque
-		row.Data = column.AppendQuoted(data, string(formula))
-	case raw == "", typ == "str", typ == "inlineStr":
-	case typ == "e":
-		v.Kind = column.Opaque
-		row.Data = column.AppendQuoted(data, raw)
-	case typ == "b":
-		v = column.Value{Kind: column.Boolean}
-		row.Data = strconv.AppendBool(data, raw != "0" && raw != "false")
-	case typ == "d":
-		v.Form = column.ISO
-	case typ == "s":
-		text, err := w.strings.find(raw)
-		if err == nil {
-			// Each use of a string unpacks it anew.
-			err = w.state.Meter.Add(int64(len(text)))
-		}
+		v.kind = column.Opaque
+		row.Data = column.AppendQuoted(before, "="+string(w.formula))
+	case len(raw) == 0:
+	case typ == numberCell:
+		v, row.Data = w.number(row.Data, from, w.styles.of(style))
+	case typ == sharedCell:
+		text, err := w.sharedString(raw)
 		if err != nil {
 			return err
 		}
-		row.Data = append(row.Data[:from], text...)
-	default:
-		style, _ := strconv.Atoi(attribute(start, "s"))
-		v, row.Data = w.number(data, raw, w.styles.of(style))
+		row.Data = append(before, text...) //nolint:gocritic // It replaces the string's number.
+	case typ == errorCell:
+		v.kind = column.Opaque
+		row.Data = column.AppendQuoted(before, string(raw))
+	case typ == booleanCell:
+		v = cellValue{kind: column.Boolean}
+		row.Data = strconv.AppendBool(before, string(raw) != "0" && string(raw) != "false")
+	case typ == dateCell:
+		v.form = column.ISO
 	}
-	if len(row.Data) > from {
-		v.Text = column.SpanOf(from, len(row.Data))
-		row.Values = append(row.Values, v)
-		row.columns = append(row.columns, position)
-	}
+	row.add(position, from, v)
 	return nil
 }
 
-// number appends a number, or the date or time that its style says it is.
-func (w *workbook) number(dst []byte, raw string, style numberStyle) (column.Value, []byte) {
-	const millisPerDay, firstDay, lastDay = 86_400_000, -693_593, 2_958_465
-	const daysInYear = 366
-	f, err := strconv.ParseFloat(strings.TrimSpace(raw), 64)
-	whole, notWhole := strconv.ParseInt(raw, 10, 64)
-	millis := int64(math.Round(f * millisPerDay))
-	epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
-	switch {
-	case w.is1904:
-		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
-	case f < 0:
-		// Excel has no such dates, and other programs count back from its day 0.
-	case f < 60:
-		// Excel counts a 29 February 1900 as its day 60.
-		epoch = epoch.AddDate(0, 0, 1)
-	case f < 61:
-		style.clock = style.clock && !style.date
-		style.date = false
-	}
-	inRange := f >= firstDay && f < lastDay+1
-	hasNoDay := f >= 0 && f < 1 && !w.is1904
-	// A clock that hides a whole year of days is showing the time of a date.
-	hidesDate := style.clock && !style.elapsed && f > daysInYear
-	style.date = style.date || hidesDate
-	onlyClock := style.clock && (!style.date || hasNoDay)
-	switch {
-	case err != nil:
-		return column.Value{Kind: column.String, Form: column.Cell}, append(dst, raw...)
-	case inRange && onlyClock:
-		return column.Value{Kind: column.String}, logical.AppendClock(dst, millis, time.Millisecond)
-	case inRange && style.date && !hasNoDay:
-		at := time.UnixMilli(epoch.UnixMilli() + millis).UTC()
-		if !style.clock && millis%millisPerDay == 0 {
-			return column.Value{Kind: column.String, Form: column.ISO}, at.AppendFormat(dst, time.DateOnly)
+// readContent reads to a cell's end. It appends its text to the row's, and puts any formula in w.formula.
+func (w *workbook) readContent(row *sheetRow, t *xmltoken.Reader, typ cellType) (hasFormula bool, err error) {
+	from := len(row.Data)
+	isInline := false
+	for depth := len(t.Open); len(t.Open) >= depth && err == nil; {
+		var kind xmltoken.Kind
+		kind, err = t.Next()
+		if kind != xmltoken.Start {
+			continue
 		}
-		return column.Value{Kind: column.String, Form: column.ISO}, column.AppendTime(dst, schema.TimestampNTZ, at)
-	case isPadded(f, style.width):
-		return column.Value{Kind: column.Text, Form: column.Cell}, fmt.Appendf(dst, "%0*.0f", style.width, f)
-	case notWhole == nil:
-		return column.Value{Kind: column.Number}, strconv.AppendInt(dst, whole, 10)
+		// Some writers give a cell both an inline string and a value. Its type says which of them counts.
+		switch name := t.Name(); {
+		case name.Is("v") && !isInline:
+			row.Data, err = appendContent(row.Data[:from], t, false)
+		case name.Is("is") && (typ == inlineCell || len(row.Data) == from):
+			isInline = typ == inlineCell
+			row.Data, err = appendContent(row.Data[:from], t, true)
+		case name.Is("f"):
+			hasFormula = true
+			w.formula, err = appendContent(w.formula[:0], t, false)
+		}
 	}
-	return column.Value{Kind: column.Number}, column.AppendFloat(dst, f, 64)
+	return hasFormula, err
 }
 
-// isPadded reports whether a number is shown with zeros in front to fill a width.
-func isPadded(f float64, width int) bool {
-	const exactDigits = 15
-	return width > 1 && !math.Signbit(f) && f == math.Trunc(f) && f < math.Pow10(min(width-1, exactDigits))
+// appendContent appends the text of the element that has just started. Of a rich
+// string it takes the runs, without their reading aids.
+func appendContent(dst []byte, t *xmltoken.Reader, rich bool) (_ []byte, err error) {
+	from := len(dst)
+	kind := xmltoken.Start
+	for depth := len(t.Open); err == nil; kind, err = t.Next() {
+		switch {
+		case kind == xmltoken.End, rich && !isInRun(t):
+		case kind == xmltoken.Text:
+			dst = append(dst, t.Text...)
+		default:
+			text, _ := t.Leaf()
+			dst = append(dst, text...)
+		}
+		if len(t.Open) < depth {
+			return unescape(dst, from), nil
+		}
+	}
+	return dst, err
 }
+
+// isInRun reports whether the tokens are in a rich string's text, and not in its phonetic reading.
+func isInRun(t *xmltoken.Reader) bool {
+	depth := len(t.Open)
+	return t.Open[depth-1].Is("t") && !t.Open[depth-2].Is("rPh")
+}
+
+// unescape replaces each character that is written as in _x000D_, from a position on.
+func unescape(text []byte, from int) []byte {
+	if bytes.IndexByte(text[from:], '_') < 0 || !bytes.Contains(text[from:], []byte("_x")) {
+		return text
+	}
+	return append(text[:from], escapedCharacter.ReplaceAllFunc(text[from:], func(m []byte) []byte {
+		if code, _ := strconv.ParseUint(string(m[2:6]), 16, 16); utf8.ValidRune(rune(code)) {
+			return utf8.AppendRune(nil, rune(code))
+		}
+		return m
+	})...)
+}
+
+var escapedCharacter = regexp.MustCompile(`_x[[:xdigit:]]{4}_`)

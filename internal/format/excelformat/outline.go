@@ -54,6 +54,9 @@ func (w *workbook) outline(s sheet, table columnKnower) (o outline) {
 		rowsLeft = 1
 	}
 	err := w.rows(s, wholeSheet, func(row *sheetRow) error {
+		if row.isOutside {
+			return nil
+		}
 		o.add(row, table)
 		rowsLeft--
 		if rowsLeft == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
+	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
 	"github.com/alluvia-dev/alluvia/internal/format/ziparchive"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
@@ -37,7 +38,10 @@ func parseSettings(c reader.Config) settings {
 
 type fileReader struct {
 	settings settings
+	// These keep their buffers from one workbook to the next.
 	archives ziparchive.Opener
+	tokens   xmltoken.Reader
+	strings  sharedStrings
 }
 
 // NewReader returns the reader of workbooks.
@@ -75,7 +79,7 @@ func SureSheet(file io.ReaderAt, size int64) string {
 	r := fileReader{settings: parseSettings(reader.Config{})}
 	var state reader.State
 	state.Reset(int64(options.MaxUnpackRatio.Get(nil)))
-	w, err := r.openWorkbook(reader.Input{Size: size, Body: io.NewSectionReader(file, 0, size), Random: file}, &state)
+	w, err := r.openWorkbook(reader.Input{Size: size, Body: io.NewSectionReader(file, 0, size), Random: file, Survey: true}, &state)
 	if err != nil {
 		return ""
 	}
@@ -110,7 +114,20 @@ func (w *workbook) readSheets(selections []selection, b reader.Builder) error {
 func (w *workbook) readSheet(s sheet, within area, b reader.Builder) error {
 	w.state.Dialect = fmt.Sprintf("Excel, sheet %q", s.name)
 	t := &sheetTable{settings: w.settings, builder: b, state: w.state}
-	err := w.rows(s, within, t.add)
+	take := func(row *sheetRow) error {
+		if row.isOutside {
+			w.leaveOutside(row, within)
+			return nil
+		}
+		return t.add(row)
+	}
+	scan := func(visit rowVisitor) error { return w.rows(s, within, visit) }
+	var err error
+	if s.member.UncompressedSize64 < minAheadBytes {
+		err = scan(take)
+	} else {
+		err = scanAhead(scan, take)
+	}
 	if err == nil {
 		err = t.finish()
 	}

@@ -3,92 +3,103 @@ package excelformat
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/xml"
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
-	"unicode/utf8"
+	"io"
+	"math"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
 	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
-// bytesPerString sets the most shared strings from the most bytes of their part. It is about what a short one takes.
-const bytesPerString = 32
+const (
+	// bytesPerString sets the most shared strings from the most bytes of their part. It is about what a short one takes.
+	bytesPerString = 32
+	// firstStrings is the fewest that a survey reads.
+	firstStrings = 4096
+)
 
 // sharedStrings has the texts that a workbook's cells refer to by number, end to end.
 type sharedStrings struct {
 	text []byte
 	ends []uint32
+	// unfinished is their part, if it may have more of them.
+	unfinished *zip.File
+	// tokens are their own, since they may be read in the middle of a sheet.
+	tokens xmltoken.Reader
 }
 
-func (w *workbook) readStrings(member *zip.File) error {
-	maxBytes := w.settings.limits.BlockBytes
-	maxStrings := maxBytes / bytesPerString
-	cause := column.Refusef("its list of shared strings has more than %d bytes or %d strings", maxBytes, maxStrings)
-	tooLarge := options.MaxRecordBytes.Exceeded(cause)
+// openStrings reads those of a part, which may be nil. A survey seldom needs many, so it reads them when a cell asks.
+func (w *workbook) openStrings(member *zip.File, isSurvey bool) error {
+	s := w.strings
+	s.ends = s.ends[:0]
+	s.unfinished = member
+	switch {
+	case member == nil:
+		return nil
 	// A member gives no more than it declares, so none of one that is too large needs to be read.
-	if member.UncompressedSize64 > uint64(maxBytes) {
-		return tooLarge
+	case member.UncompressedSize64 > uint64(w.settings.limits.BlockBytes):
+		return w.tooManyStrings()
+	case isSurvey:
+		return nil
 	}
-	s := &w.strings
-	s.text = make([]byte, 0, member.UncompressedSize64)
-	return w.walk(member, func(t *xmltoken.Reader, start xml.StartElement) (err error) {
-		if start.Name.Local != "si" {
+	if size := int(member.UncompressedSize64); size > cap(s.text) {
+		s.text = make([]byte, 0, size)
+	}
+	return w.readStrings(math.MaxInt)
+}
+
+func (w *workbook) tooManyStrings() error {
+	maxBytes := w.settings.limits.BlockBytes
+	cause := column.Refusef("its list of shared strings has more than %d bytes or %d strings", maxBytes, maxBytes/bytesPerString)
+	return options.MaxRecordBytes.Exceeded(cause)
+}
+
+// readStrings reads so many, from the first on.
+func (w *workbook) readStrings(count int) error {
+	maxStrings := w.settings.limits.BlockBytes / bytesPerString
+	s := w.strings
+	s.text = s.text[:0]
+	s.ends = s.ends[:0]
+	err := w.walk(&s.tokens, s.unfinished, func(t *xmltoken.Reader) (err error) {
+		switch {
+		case !t.Name().Is("si"):
 			return nil
-		}
-		if len(s.ends) == maxStrings {
-			return tooLarge
+		case len(s.ends) == maxStrings:
+			return w.tooManyStrings()
+		case len(s.ends) == count:
+			return io.EOF
 		}
 		s.text, err = appendContent(s.text, t, true)
-		s.ends = append(s.ends, uint32(len(s.text)))
+		s.ends = append(column.GrowLong(s.ends, maxStrings), uint32(len(s.text)))
 		return err
 	})
+	if len(s.ends) < count {
+		s.unfinished = nil
+	}
+	return err
 }
 
-// find returns the string whose number a cell has.
-func (s *sharedStrings) find(number string) ([]byte, error) {
-	i, err := strconv.Atoi(strings.TrimSpace(number))
-	if err != nil || i < 0 || i >= len(s.ends) {
+// sharedString returns the one whose number a cell has.
+func (w *workbook) sharedString(number []byte) ([]byte, error) {
+	s := w.strings
+	i, ok := parseIndex(number)
+	if !ok {
+		i, ok = parseIndex(bytes.TrimSpace(number))
+	}
+	if ok && i >= len(s.ends) && s.unfinished != nil {
+		if err := w.readStrings(firstStrings + 4*min(i, math.MaxInt32)); err != nil {
+			return nil, err
+		}
+	}
+	if !ok || i < 0 || i >= len(s.ends) {
 		return nil, fmt.Errorf("the workbook has no string number %.20q: replace it with a good copy", number)
 	}
 	start := uint32(0)
 	if i > 0 {
 		start = s.ends[i-1]
 	}
-	return s.text[start:s.ends[i]], nil
-}
-
-var escapedCharacter = regexp.MustCompile(`_x[[:xdigit:]]{4}_`)
-
-// appendContent appends the text of the element that has just started. Of a rich
-// string it takes the runs, without their reading aids.
-func appendContent(dst []byte, t *xmltoken.Reader, rich bool) ([]byte, error) {
-	from := len(dst)
-	for depth := len(t.Open); len(t.Open) >= depth; {
-		token, err := t.Next()
-		if err != nil {
-			return dst, err
-		}
-		if text, ok := token.(xml.CharData); ok && (!rich || isInRun(t)) {
-			dst = append(dst, text...)
-		}
-	}
-	if !bytes.Contains(dst[from:], []byte("_x")) {
-		return dst, nil
-	}
-	return append(dst[:from], escapedCharacter.ReplaceAllFunc(dst[from:], func(m []byte) []byte {
-		if code, _ := strconv.ParseUint(string(m[2:6]), 16, 16); utf8.ValidRune(rune(code)) {
-			return utf8.AppendRune(nil, rune(code))
-		}
-		return m
-	})...), nil
-}
-
-// isInRun reports whether the tokens are in a rich string's text, and not in its phonetic reading.
-func isInRun(t *xmltoken.Reader) bool {
-	depth := len(t.Open)
-	return t.Open[depth-1].Local == "t" && t.Open[depth-2].Local != "rPh"
+	text := s.text[start:s.ends[i]]
+	// Each use of a string unpacks it anew.
+	return text, w.state.Meter.Add(int64(len(text)))
 }

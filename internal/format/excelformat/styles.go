@@ -2,7 +2,6 @@ package excelformat
 
 import (
 	"archive/zip"
-	"encoding/xml"
 	"io"
 	"regexp"
 	"strconv"
@@ -38,6 +37,8 @@ type styles struct {
 	formats []int          // the number format of each cell style
 	codes   map[int]string // of the formats that the workbook defines
 	known   map[int]numberStyle
+	// shown has what each cell style shows, once a cell has had it.
+	shown []*numberStyle
 }
 
 func (w *workbook) readStyles(member *zip.File) error {
@@ -47,13 +48,14 @@ func (w *workbook) readStyles(member *zip.File) error {
 	if member == nil {
 		return nil
 	}
-	return w.walkSmall(member, func(t *xmltoken.Reader, start xml.StartElement) error {
-		format, _ := strconv.Atoi(strings.TrimSpace(attribute(start, "numFmtId"))) // 0 is General
+	return w.walkSmall(member, func(t *xmltoken.Reader) error {
+		format, _ := strconv.Atoi(strings.TrimSpace(attribute(t, "numFmtId"))) // 0 is General
 		switch {
 		case t.IsAt("cellXfs", "xf"):
 			s.formats = append(s.formats, format)
+			s.shown = append(s.shown, nil)
 		case t.IsAt("numFmts", "numFmt"):
-			code := attribute(start, "formatCode")
+			code := attribute(t, "formatCode")
 			s.codes[format] = code[:min(len(code), maxFormatCode)]
 		case len(t.Open) == 2 && len(s.formats) > 0 && len(s.codes) > 0:
 			// The rest is of no use, and is vast in a workbook that has been much pasted into.
@@ -68,7 +70,14 @@ func (s *styles) of(cellStyle int) numberStyle {
 	if cellStyle < 0 || cellStyle >= len(s.formats) {
 		return numberStyle{}
 	}
-	format := s.formats[cellStyle]
+	if s.shown[cellStyle] == nil {
+		style := s.ofFormat(s.formats[cellStyle])
+		s.shown[cellStyle] = &style
+	}
+	return *s.shown[cellStyle]
+}
+
+func (s *styles) ofFormat(format int) numberStyle {
 	code, custom := s.codes[format]
 	if !custom {
 		return builtInStyle(format)

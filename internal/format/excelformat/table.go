@@ -42,6 +42,8 @@ type sheetTable struct {
 	footer      tabular.Footer
 	sums        tabular.Sums
 	last        *sheetRow
+	// spare is a row that is no longer needed, but for its buffers.
+	spare *sheetRow
 }
 
 func (t *sheetTable) add(row *sheetRow) error {
@@ -49,7 +51,13 @@ func (t *sheetTable) add(row *sheetRow) error {
 		row.addTo(&t.state.Margins)
 		return nil
 	}
-	t.held = append(t.held, row)
+	kept := t.spare
+	t.spare = nil
+	if kept == nil {
+		kept = new(sheetRow)
+	}
+	kept.swap(row)
+	t.held = append(t.held, kept)
 	if !t.started && t.holdsEnough() {
 		if err := t.start(false); err != nil {
 			return err
@@ -195,7 +203,7 @@ func (t *sheetTable) coverColumns(row *sheetRow) error {
 	changed := false
 	if t.wide {
 		changed = !slices.Equal(t.positions, row.columns)
-		t.positions = row.columns
+		t.positions = append(t.positions[:0], row.columns...)
 	} else {
 		at := 0
 		for _, position := range row.columns {
@@ -248,6 +256,7 @@ func (t *sheetTable) repeatsHeader(row *sheetRow) bool {
 // push adds the first row that is held.
 func (t *sheetTable) push() error {
 	row := t.held[0]
+	t.spare = t.last
 	t.last = row
 	t.held = slices.Delete(t.held, 0, 1)
 	if t.repeatsHeader(row) {
@@ -263,11 +272,7 @@ func (t *sheetTable) push() error {
 		row.addTo(&t.state.Margins)
 		return nil
 	}
-	for i, position := range row.columns {
-		if position >= t.left {
-			t.sums.Add(position-t.left, string(row.text(i)))
-		}
-	}
+	t.addToSums(row)
 	err = t.coverColumns(row)
 	if err == nil {
 		err = t.builder.Row(t.recordOf(row))
@@ -276,6 +281,18 @@ func (t *sheetTable) push() error {
 		return fmt.Errorf("row %d: %w", row.number, err)
 	}
 	return err
+}
+
+func (t *sheetTable) addToSums(row *sheetRow) {
+	for i, position := range row.columns {
+		switch v := &row.Values[i]; {
+		case position < t.left, v.Form == column.ISO:
+		case v.Kind == column.Number:
+			t.sums.AddNumber(position-t.left, row.numbers[i])
+		case tabular.MayBeNumber(row.Bytes(v.Text)):
+			t.sums.Add(position-t.left, string(row.text(i)))
+		}
+	}
 }
 
 // isSubtotal reports whether a row is to be left out as the sum of those above it.
@@ -291,14 +308,15 @@ func (t *sheetTable) isSubtotal(row *sheetRow) (bool, error) {
 
 // recordOf returns a row with a value for each of t.positions.
 func (t *sheetTable) recordOf(row *sheetRow) *column.Record {
+	if len(row.columns) == len(t.positions) && len(t.settings.null) == 0 {
+		return &row.Record
+	}
 	t.record.Reset(row.Data)
 	next := 0
 	for _, position := range t.positions {
 		var v column.Value
 		if next < len(row.columns) && row.columns[next] == position {
-			text := row.Bytes(row.Values[next].Text)
-			isNull := t.settings.null.Has(text) || len(text) == 0 && len(t.settings.null) == 0
-			if !isNull {
+			if !t.settings.null.Has(row.Bytes(row.Values[next].Text)) {
 				v = row.Values[next]
 			}
 			next++

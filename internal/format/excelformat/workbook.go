@@ -3,7 +3,6 @@ package excelformat
 import (
 	"archive/zip"
 	"bufio"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -28,14 +27,17 @@ const bytesPerElement = 64
 type workbook struct {
 	settings *settings
 	state    *reader.State
+	tokens   *xmltoken.Reader
 	archive  *zip.Reader
 	parts    map[string]*zip.File // by ziparchive.PartName
 	// folder is the one that has the list of sheets. Excel calls it xl.
 	folder  string
 	sheets  []sheet
 	is1904  bool
-	strings sharedStrings
+	strings *sharedStrings
 	styles  styles
+	// formula is that of the last cell that had one.
+	formula []byte
 }
 
 type sheet struct {
@@ -66,17 +68,18 @@ func (r *fileReader) openWorkbook(in reader.Input, state *reader.State) (*workbo
 	case main == nil:
 		return nil, content.Mismatch("a zip archive", "an Excel workbook")
 	}
-	w := &workbook{settings: &r.settings, state: state, archive: archive, parts: map[string]*zip.File{}}
+	w := &workbook{settings: &r.settings, state: state, tokens: &r.tokens, archive: archive, strings: &r.strings}
+	w.parts = map[string]*zip.File{}
 	for _, member := range slices.Backward(archive.File) {
 		w.parts[ziparchive.PartName(member.Name)] = member
 	}
-	if err := w.open(main); err != nil {
+	if err := w.open(main, in.Survey); err != nil {
 		return nil, reader.Damaged("the workbook", err)
 	}
 	return w, nil
 }
 
-func (w *workbook) open(main *zip.File) error {
+func (w *workbook) open(main *zip.File, isSurvey bool) error {
 	folder, name := path.Split(ziparchive.PartName(main.Name))
 	w.folder = folder
 	related, err := w.readRelations(folder + "_rels/" + name + ".rels")
@@ -89,10 +92,7 @@ func (w *workbook) open(main *zip.File) error {
 	if err := w.readStyles(related.styles); err != nil {
 		return err
 	}
-	if related.sharedStrings == nil {
-		return nil
-	}
-	return w.readStrings(related.sharedStrings)
+	return w.openStrings(related.sharedStrings, isSurvey)
 }
 
 // relations are the parts that a workbook refers to. Those that it lacks are nil.
@@ -106,14 +106,14 @@ func (w *workbook) readRelations(part string) (relations, error) {
 	if w.parts[part] == nil {
 		return related, fmt.Errorf("it lacks its part %.100s", part)
 	}
-	err := w.walkSmall(w.parts[part], func(_ *xmltoken.Reader, start xml.StartElement) error {
-		name := ziparchive.ResolvePart(w.folder, attribute(start, "Target"))
+	err := w.walkSmall(w.parts[part], func(t *xmltoken.Reader) error {
+		name := ziparchive.ResolvePart(w.folder, attribute(t, "Target"))
 		member := w.parts[name]
-		switch kind := path.Base(attribute(start, "Type")); {
+		switch kind := path.Base(attribute(t, "Type")); {
 		case kind == "worksheet" && member == nil:
 			return fmt.Errorf("it lacks its part %.100s", name)
 		case kind == "worksheet":
-			related.worksheets[attribute(start, "Id")] = member
+			related.worksheets[attribute(t, "Id")] = member
 		case kind == "sharedStrings" && member != nil:
 			related.sharedStrings = member
 		case kind == "styles" && member != nil:
@@ -125,15 +125,15 @@ func (w *workbook) readRelations(part string) (relations, error) {
 }
 
 func (w *workbook) readSheetList(main *zip.File, worksheets map[string]*zip.File) error {
-	err := w.walkSmall(main, func(t *xmltoken.Reader, start xml.StartElement) error {
+	err := w.walkSmall(main, func(t *xmltoken.Reader) error {
 		switch {
 		case t.IsAt("workbook", "workbookPr"):
-			epoch := strings.TrimSpace(attribute(start, "date1904"))
+			epoch := strings.TrimSpace(attribute(t, "date1904"))
 			w.is1904 = epoch == "1" || strings.EqualFold(epoch, "true")
 		case t.IsAt("sheets", "sheet"):
-			state := attribute(start, "state")
-			if member := worksheets[attribute(start, "id")]; member != nil {
-				w.sheets = append(w.sheets, sheet{name: attribute(start, "name"), hidden: state != "" && state != "visible", member: member})
+			state := attribute(t, "state")
+			if member := worksheets[attribute(t, "id")]; member != nil {
+				w.sheets = append(w.sheets, sheet{name: attribute(t, "name"), hidden: state != "" && state != "visible", member: member})
 			}
 		}
 		return nil
@@ -144,23 +144,23 @@ func (w *workbook) readSheetList(main *zip.File, worksheets map[string]*zip.File
 	return err
 }
 
-// elementVisitor takes a start tag, and may read on to the element's end. It can return io.EOF to end a walk.
-type elementVisitor func(*xmltoken.Reader, xml.StartElement) error
+// elementVisitor takes tokens that are at a start tag, and may read on to the element's end. It can return io.EOF to end a walk.
+type elementVisitor func(*xmltoken.Reader) error
 
-// walk calls visit for each of a part's start tags.
-func (w *workbook) walk(member *zip.File, visit elementVisitor) error {
+// walk reads a part with some tokens, and calls visit for each of its start tags.
+func (w *workbook) walk(t *xmltoken.Reader, member *zip.File, visit elementVisitor) error {
 	body, err := ziparchive.OpenMember(member, &w.state.Meter)
 	if err != nil {
 		return err
 	}
-	t := xmltoken.NewReader(body, false)
+	t.Reset(body, false)
 	t.MaxDepth = w.settings.limits.Depth
 	for err == nil {
 		t.Allow(w.settings.limits.RecordBytes)
-		var token xml.Token
-		token, err = t.Next()
-		if start, ok := token.(xml.StartElement); ok {
-			err = visit(t, start)
+		var kind xmltoken.Kind
+		kind, err = t.Next()
+		if kind == xmltoken.Start {
+			err = visit(t)
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -179,11 +179,14 @@ func (w *workbook) walkSmall(member *zip.File, visit elementVisitor) error {
 		return tooLarge
 	}
 	elements := 0
-	return w.walk(member, func(t *xmltoken.Reader, start xml.StartElement) error {
+	return w.walk(w.tokens, member, func(t *xmltoken.Reader) error {
 		elements++
 		if elements > maxElements {
 			return tooLarge
 		}
-		return visit(t, start)
+		return visit(t)
 	})
 }
+
+// attribute returns the value of one that the element which has just started has, or nothing.
+func attribute(t *xmltoken.Reader, name string) string { return string(t.Attribute(name)) }

@@ -104,6 +104,21 @@ func (s *Sums) Add(column int, cell string) {
 	s.group.add(column, amounts)
 }
 
+// AddNumber takes a cell that is stored as a number, and so has no notation.
+func (s *Sums) AddNumber(column int, value float64) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return
+	}
+	amounts := [len(decimalMarks)]float64{value, value}
+	s.all.add(column, amounts)
+	s.group.add(column, amounts)
+}
+
+// MayBeNumber quickly rules out most cells of text, which Add would pass over: those that start with a letter.
+func MayBeNumber(cell []byte) bool {
+	return len(cell) > 0 && (cell[0]|0x20 < 'a' || cell[0]|0x20 > 'z')
+}
+
 func (s *columnSums) add(column int, amounts [len(decimalMarks)]float64) {
 	if column >= len(*s) {
 		*s = append(*s, make([]sum, column+1-len(*s))...)

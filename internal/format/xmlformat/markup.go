@@ -1,61 +1,55 @@
 package xmlformat
 
-import (
-	"encoding/xml"
+// This file writes a row's elements out again as XML.
 
-	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
-)
-
-// markup is a row written out again as XML. An element that has both text and
-// children takes its value from here, since fields would lose their order.
-type markup struct {
-	text []byte
-	// inStartTag says that the last token was a start tag.
-	inStartTag bool
+// attributesEnd returns the first part after element i that is not one of its attributes, and where their values end.
+func (r *row) attributesEnd(i int32) (next, textStart int32) {
+	textStart = r.parts[i].from
+	for next = i + 1; next < r.end(i) && r.roleOf(next) >= attribute; next++ {
+		textStart = r.parts[next].to
+	}
+	return next, textStart
 }
 
-func (m *markup) reset() {
-	m.text = m.text[:0]
-	m.inStartTag = false
-}
-
-func (m *markup) add(token xml.Token) {
-	isEmpty := m.inStartTag
-	m.inStartTag = false
-	switch token := token.(type) {
-	case xml.CharData:
-		m.text = appendEscaped(m.text, token, false)
-	case xml.StartElement:
-		m.addStart(token)
-	case xml.EndElement:
-		if isEmpty {
-			m.text = append(m.text[:len(m.text)-len(">")], "/>"...)
-			return
+// appendContent appends all that lies between the tags of element i.
+func (r *row) appendContent(dst []byte, i int32) []byte {
+	k, written := r.attributesEnd(i)
+	for ; k < r.end(i); k = r.end(k) {
+		if r.roleOf(k) == element {
+			dst = appendEscaped(dst, r.data[written:r.parts[k].from], false)
+			dst = r.appendElement(dst, k)
+			written = r.parts[k].to
 		}
-		m.text = append(m.text, "</"...)
-		m.text = append(m.text, xmltoken.Qualified(token.Name)...)
-		m.text = append(m.text, '>')
 	}
+	return appendEscaped(dst, r.data[written:r.parts[i].to], false)
 }
 
-func (m *markup) addStart(start xml.StartElement) {
-	m.text = append(m.text, '<')
-	m.text = append(m.text, xmltoken.Qualified(start.Name)...)
-	for _, a := range start.Attr {
-		m.text = append(m.text, ' ')
-		m.text = append(m.text, xmltoken.Qualified(a.Name)...)
-		m.text = append(m.text, `="`...)
-		m.text = appendEscaped(m.text, a.Value, true)
-		m.text = append(m.text, '"')
+func (r *row) appendElement(dst []byte, i int32) []byte {
+	name := r.labels.all[r.parts[i].label].name
+	dst = append(dst, '<')
+	dst = append(dst, name...)
+	next, textStart := r.attributesEnd(i)
+	for _, a := range r.parts[i+1 : next] {
+		dst = append(dst, ' ')
+		dst = append(dst, r.labels.all[a.label].name...)
+		dst = append(dst, `="`...)
+		dst = appendEscaped(dst, r.data[a.from:a.to], true)
+		dst = append(dst, '"')
 	}
-	m.text = append(m.text, '>')
-	m.inStartTag = true
+	if next == r.end(i) && textStart == r.parts[i].to {
+		return append(dst, "/>"...)
+	}
+	dst = append(dst, '>')
+	dst = r.appendContent(dst, i)
+	dst = append(dst, "</"...)
+	dst = append(dst, name...)
+	return append(dst, '>')
 }
 
 // appendEscaped escapes only what XML needs. xml.EscapeText would also turn apostrophes and line ends into references.
-func appendEscaped[Text ~string | ~[]byte](dst []byte, text Text, inAttribute bool) []byte {
-	for i := range len(text) {
-		switch c := text[i]; {
+func appendEscaped(dst, text []byte, inAttribute bool) []byte {
+	for _, c := range text {
+		switch {
 		case c == '&':
 			dst = append(dst, "&amp;"...)
 		case c == '<':

@@ -1,8 +1,6 @@
 package xmlformat
 
 import (
-	"encoding/xml"
-
 	"github.com/zeebo/xxh3"
 
 	"github.com/alluvia-dev/alluvia/internal/format/leftout"
@@ -30,11 +28,11 @@ type outerElement struct {
 }
 
 // addElement takes an element that has just started.
-func (o *outside) addElement(start xml.StartElement) {
+func (o *outside) addElement() {
 	o.open = o.open[:min(len(o.open), len(o.tokens.Open)-1)]
-	for _, a := range start.Attr {
-		if !isStructure(a) {
-			o.add("/@"+xmltoken.Qualified(a.Name), []byte(a.Value))
+	for _, a := range o.tokens.Attributes {
+		if !isStructure(a.Name) {
+			o.add(a.Name, a.Value)
 		}
 	}
 }
@@ -42,11 +40,12 @@ func (o *outside) addElement(start xml.StartElement) {
 // addText takes text of the innermost open element.
 func (o *outside) addText(text []byte) {
 	if len(o.tokens.Open) > 0 {
-		o.add("", text)
+		o.add(nil, text)
 	}
 }
 
-func (o *outside) add(attribute string, text []byte) {
+// add takes the value of an attribute, or text if that is nil.
+func (o *outside) add(attributeName xmltoken.Name, text []byte) {
 	text = trimXML(text)
 	if len(text) == 0 {
 		return
@@ -56,9 +55,12 @@ func (o *outside) add(attribute string, text []byte) {
 		return
 	}
 	for _, name := range o.tokens.Open {
-		o.margins.AddString("/" + xmltoken.Qualified(name))
+		o.margins.AddString("/" + string(name))
 	}
-	o.margins.AddString(attribute + ": ")
+	if attributeName != nil {
+		o.margins.AddString("/@" + string(attributeName))
+	}
+	o.margins.AddString(": ")
 	o.margins.Add(text)
 	o.margins.AddString("\n")
 }
@@ -71,19 +73,19 @@ func (o *outside) markFilled() {
 	names := o.tokens.Open
 	o.open = o.open[:min(len(o.open), len(names))]
 	for _, name := range names[len(o.open):] {
-		var element outerElement
+		var e outerElement
 		if len(o.open) > 0 {
-			element = o.open[len(o.open)-1]
+			e = o.open[len(o.open)-1]
 		}
-		element.path = xxh3.HashStringSeed(xmltoken.Qualified(name), element.path)
+		e.path = xxh3.HashSeed(name, e.path)
 		switch {
-		case element.repeats:
-		case o.filled[element.path]:
-			element.repeats = true
-			o.unread.Add("repeated elements outside rowTag were not loaded", xmltoken.Qualified(name))
+		case e.repeats:
+		case o.filled[e.path]:
+			e.repeats = true
+			o.unread.Add("repeated elements outside rowTag were not loaded", string(name))
 		case len(o.filled) < maxOuterPaths:
-			o.filled[element.path] = true
+			o.filled[e.path] = true
 		}
-		o.open = append(o.open, element)
+		o.open = append(o.open, e)
 	}
 }

@@ -3,7 +3,6 @@ package xmlformat
 
 import (
 	"bytes"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -51,99 +50,143 @@ func parseSettings(set options.Set) settings {
 type fileReader struct {
 	settings settings
 	unpacker unpack.Unpacker
-	rows     rowReader
+	tokens   xmltoken.Reader
+	row      row
+	records  recordMaker
+
+	// These are of the file being read. markLength is that of its UTF-8 byte-order mark.
+	markLength int64
+	outside    outside
 }
 
 // NewReader returns the reader of XML files.
 func NewReader(c reader.Config) reader.Reader {
 	x := &fileReader{settings: parseSettings(c.Options)}
-	x.rows.settings = &x.settings
+	x.row.settings = &x.settings
+	x.row.labels.settings = &x.settings
+	x.records.row = &x.row
 	return x
 }
 
-func (x *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (reader.Extent, error) {
+func (x *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (extent reader.Extent, err error) {
 	s.Dialect = "XML"
 	// As where commas separate fields, numbers have points unless they show otherwise.
 	s.Commas = true
-	t, hasMark, err := x.open(in.Body, s)
-	if err != nil {
-		return reader.Extent{}, err
+	if in.Start > 0 {
+		return x.readLaterRange(&in, b, s)
 	}
-	x.rows.tokens = t
-	x.rows.unread = &s.Unread
-	err = x.readElements(t, b, s)
+	if err := x.open(in.Body, s); err != nil {
+		return extent, err
+	}
+	var tally tagTally
+	switch err = x.findRow(&tally); {
+	case errors.Is(err, io.EOF):
+		return reader.Extent{First: x.offset(), Next: x.offset()}, tally.refusal(x.settings.rowTag, s)
+	case err == nil:
+		extent, err = x.readRows(&in, b, s)
+	}
 	// A byte-order mark overrides the option, so that would not help.
-	if errors.Is(err, xmltoken.ErrUnknownEncoding) || errors.Is(err, xmltoken.ErrNotUTF8) && !hasMark {
+	if errors.Is(err, xmltoken.ErrUnknownEncoding) || errors.Is(err, xmltoken.ErrNotUTF8) && x.markLength == 0 {
 		err = fmt.Errorf("%w: name the right one, for Western European text with %s", err, s.Advice(options.Encoding.Spec, "windows-1252"))
 	}
-	return reader.Extent{}, err
+	return extent, err
 }
 
-func (x *fileReader) open(body io.Reader, s *reader.State) (t *xmltoken.Reader, hasMark bool, err error) {
+// open turns to the start of a file.
+func (x *fileReader) open(body io.Reader, s *reader.State) error {
 	text, err := x.unpacker.OpenText(body, x.settings.encoding, s)
 	if err != nil {
-		return nil, false, err
+		return err
 	}
-	hasMark = text.Offset > 0
-	t = xmltoken.NewReader(text.Body, text.Decoded || hasMark || x.settings.encodingGiven)
+	x.markLength = text.Offset
+	t := &x.tokens
+	t.Reset(text.Body, text.Decoded || x.markLength > 0 || x.settings.encodingGiven)
 	t.Decoded = text.Decoded
-	t.Margins = &s.Margins
+	x.outside = outside{tokens: t}
+	x.accountIn(s)
 	head := t.Head()
 	if start := bytes.TrimLeft(head, blank); len(start) > 0 && start[0] != '<' {
-		return nil, false, content.TextMismatch(content.Describe(head), "XML")
+		return content.TextMismatch(content.Describe(head), "XML")
 	}
-	return t, hasMark, nil
+	return nil
 }
 
-// readElements reads the rows, and accounts for what lies between them.
-func (x *fileReader) readElements(t *xmltoken.Reader, b reader.Builder, s *reader.State) error {
-	var tally tagTally
-	around := outside{tokens: t, margins: &s.Margins, unread: &s.Unread}
-	hasRows := false
-	for {
-		t.Allow(x.settings.limits.RecordBytes)
-		token, err := t.Next()
-		switch {
-		case errors.Is(err, io.EOF) && hasRows:
-			return nil
-		case errors.Is(err, io.EOF):
-			return tally.refusal(x.settings.rowTag, s)
-		case err != nil:
-			return err
-		}
-		switch token := token.(type) {
-		case xml.CharData:
-			if len(t.Open) == 0 && len(bytes.Trim(token, blank)) > 0 {
-				return t.Errorf("the XML is broken: %.40q is outside any element: mend the file", []byte(token))
-			}
-			around.addText(token)
-		case xml.StartElement:
-			if x.isRow(token.Name) {
-				hasRows = true
-				err = x.rows.read(token, b)
-				break
-			}
-			err = x.settings.limits.Check(0, 0, len(t.Open))
-			around.addElement(token)
-			if !hasRows {
-				tally.add(t.Open, len(token.Attr) > 0)
-			}
+// accountIn has what is in no row noted in a state.
+func (x *fileReader) accountIn(s *reader.State) {
+	x.tokens.Margins = &s.Margins
+	x.outside.margins = &s.Margins
+	x.outside.unread = &s.Unread
+}
+
+// offset returns where the last token began in the file.
+func (x *fileReader) offset() int64 { return x.markLength + x.tokens.Offset() }
+
+// readRows reads those of the input, from the one that has just started.
+func (x *fileReader) readRows(in *reader.Input, b reader.Builder, s *reader.State) (extent reader.Extent, err error) {
+	extent.First = x.offset()
+	context := x.tokens.Context()
+	for err == nil && in.Reaches(x.offset()) {
+		err = x.row.read(&x.tokens, &s.Unread)
+		if err == nil {
+			err = b.Object(x.records.record())
 		}
 		if err != nil {
-			return locate(t, err)
+			return extent, x.locate(err)
+		}
+		err = x.findRow(nil)
+	}
+	extent.Next = x.offset()
+	switch {
+	case in.End > 0 && x.tokens.Decoded:
+		return extent, errDecoded
+	case errors.Is(err, io.EOF):
+		return extent, nil
+	case err == nil && x.tokens.Context() != context:
+		return extent, errOtherContext
+	}
+	return extent, err
+}
+
+// findRow moves past the next row's start tag, and accounts for what lies before it.
+// It returns io.EOF if there is none. The elements on the way are counted in tally, unless it is nil.
+func (x *fileReader) findRow(tally *tagTally) error {
+	t := &x.tokens
+	for {
+		t.Allow(x.settings.limits.RecordBytes)
+		kind, err := t.Next()
+		switch {
+		case err != nil:
+			return err
+		case kind == xmltoken.Text && len(t.Open) == 0 && len(bytes.Trim(t.Text, blank)) > 0:
+			return t.Errorf("the XML is broken: %.40q is outside any element: mend the file", t.Text)
+		case kind == xmltoken.Text:
+			x.outside.addText(t.Text)
+		case kind == xmltoken.Start && x.isRow(t.Name()):
+			return nil
+		case kind == xmltoken.Start:
+			if err := x.settings.limits.Check(0, 0, len(t.Open)); err != nil {
+				return x.locate(err)
+			}
+			x.outside.addElement()
+			if tally != nil {
+				tally.add(t.Open, len(t.Attributes) > 0)
+			}
 		}
 	}
 }
 
-func (x *fileReader) isRow(name xml.Name) bool {
-	rowTag := x.settings.rowTag
-	return name.Local == rowTag || name.Space != "" && xmltoken.Qualified(name) == rowTag
+func (x *fileReader) isRow(name xmltoken.Name) bool {
+	if string(name) == x.settings.rowTag {
+		return true
+	}
+	_, local := name.Split()
+	return string(local) == x.settings.rowTag
 }
 
 // locate adds the line to the refusal of a record, unless the tokens have.
-func locate(t *xmltoken.Reader, err error) error {
+func (x *fileReader) locate(err error) error {
 	if column.IsRefusal(err) && !errors.Is(err, xmltoken.ErrLongRecord) {
-		return t.Errorf("%w", err)
+		return x.tokens.Errorf("%w", err)
 	}
 	return err
 }

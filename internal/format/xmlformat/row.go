@@ -1,222 +1,122 @@
 package xmlformat
 
 import (
-	"bytes"
-	"encoding/xml"
-	"slices"
-
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/leftout"
-	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
 )
 
-// rowReader makes a record of one element.
-type rowReader struct {
+// row is all that one element has. It is gathered before it becomes a record, since repeats need not be neighbours.
+type row struct {
 	settings *settings
-	tokens   *xmltoken.Reader
-	unread   *leftout.Unread
-	composer column.Composer
-	// The element's parts are gathered first, since repeats need not be neighbours.
-	parts  []part
-	data   []byte
-	order  []int32
-	markup markup
+	labels   labels
+	// parts are in the file's order, and data has all of their text in that order, with the white space between them.
+	parts []part
+	data  []byte
 }
 
-// part is an element, an attribute or a stretch of text.
+// part is an element, an attribute or a stretch of an element's own text.
 type part struct {
-	name     string
-	from, to int32 // its text, in data
+	label    int32
+	from, to int32 // its text in data. That of an element includes the texts of the parts inside it.
 	nested   int32 // how many of the parts after it are inside it
-	bare     bool  // it is an element's own text
-	mixed    bool  // it is an element's content with its tags, and lies in markup
+	// repeat is the next part of the same element with the same field, or 0. A recordMaker sets it.
+	repeat int32
 }
 
-// read gives the builder the element that has just started.
-func (x *rowReader) read(start xml.StartElement, b reader.Builder) error {
-	x.parts = x.parts[:0]
-	x.data = x.data[:0]
-	x.markup.reset()
-	if err := x.gather(start); err != nil {
+func (r *row) roleOf(i int32) role { return r.labels.all[r.parts[i].label].role }
+
+// end returns the first part that follows part i and is not inside it.
+func (r *row) end(i int32) int32 { return i + 1 + r.parts[i].nested }
+
+// read takes the element that has just started, up to its end tag.
+func (r *row) read(t *xmltoken.Reader, unread *leftout.Unread) error {
+	r.parts = r.parts[:0]
+	r.data = r.data[:0]
+	r.labels.startRow()
+	return r.gather(t, unread)
+}
+
+// addPart adds one whose text reaches from a position to the end of data.
+func (r *row) addPart(label int32, from int) {
+	r.parts = append(r.parts, part{})
+	p := &r.parts[len(r.parts)-1]
+	p.label = label
+	p.from = int32(from)
+	p.to = int32(len(r.data))
+}
+
+func (r *row) gather(t *xmltoken.Reader, unread *leftout.Unread) error {
+	own := len(r.parts)
+	if own >= column.LongRecord {
+		r.parts = column.GrowLong(r.parts, r.settings.limits.Values)
+	}
+	r.addPart(r.labels.find(t.Name(), false), len(r.data))
+	r.gatherAttributes(t.Attributes, unread)
+	if err := r.settings.limits.Check(0, len(r.parts), len(t.Open)); err != nil {
 		return err
 	}
-	c := &x.composer
-	c.Start()
-	c.Form = column.Element
-	c.Values = slices.Grow(c.Values, len(x.parts))
-	x.order = slices.Grow(x.order[:0], len(x.parts))
-	x.compose(0, true)
-	return b.Object(&c.Record)
-}
-
-func (x *rowReader) name(n xml.Name) string {
-	if x.settings.prefixes {
-		return xmltoken.Qualified(n)
-	}
-	return n.Local
-}
-
-// gather lists an element's parts, up to its end tag.
-func (x *rowReader) gather(start xml.StartElement) error {
-	own := len(x.parts)
-	x.parts = column.GrowLong(x.parts, x.settings.limits.Values)
-	x.parts = append(x.parts, part{name: x.name(start.Name)})
-	for _, a := range start.Attr {
-		switch {
-		case isStructure(a):
-		case x.settings.attributes:
-			from := len(x.data)
-			x.data = append(x.data, a.Value...)
-			x.parts = append(x.parts, part{name: x.settings.attributePrefix + x.name(a.Name), from: int32(from), to: int32(len(x.data))})
-		case a.Value != "":
-			x.unread.Add("attributes were not loaded, by excludeAttribute", xmltoken.Qualified(a.Name))
-		}
-	}
-	from := len(x.data)
-	children := false
-	firstPart := len(x.parts)
-	inner := part{name: x.settings.valueTag, from: int32(len(x.markup.text)), bare: true, mixed: true}
-	texts := 0
-	for {
-		token, err := x.tokens.Next()
-		if err == nil {
-			err = x.settings.limits.Check(0, len(x.parts), len(x.tokens.Open))
+	from := len(r.data)
+	hasChildren := false
+	text, hasEnded := t.Leaf()
+	r.data = append(r.data, text...)
+	for !hasEnded {
+		kind, err := t.Next()
+		switch kind {
+		case xmltoken.Text:
+			r.data = append(r.data, t.Text...)
+		case xmltoken.Start:
+			r.addOwnText(from, false)
+			err = r.gather(t, unread)
+			from = len(r.data)
+			hasChildren = true
+		case xmltoken.End:
+			hasEnded = true
 		}
 		if err != nil {
 			return err
 		}
-		inner.to = int32(len(x.markup.text))
-		x.markup.add(token)
-		if text, ok := token.(xml.CharData); ok {
-			x.data = append(x.data, text...)
-			continue
+	}
+	// An element that has nothing but text needs no second part for it, unless it is the row.
+	if own == 0 || len(r.parts) > own+1 {
+		r.addOwnText(from, !r.settings.trim && !hasChildren)
+	}
+	r.parts[own].to = int32(len(r.data))
+	r.parts[own].nested = int32(len(r.parts) - own - 1)
+	return nil
+}
+
+func (r *row) gatherAttributes(attributes []xmltoken.Attribute, unread *leftout.Unread) {
+	for i := range attributes {
+		a := &attributes[i]
+		number := r.labels.find(a.Name, true)
+		from := len(r.data)
+		r.data = append(r.data, a.Value...)
+		r.addPart(number, from)
+		if l := &r.labels.all[number]; l.role == excluded && len(a.Value) > 0 {
+			unread.Add("attributes were not loaded, by excludeAttribute", l.name)
 		}
-		child, opens := token.(xml.StartElement)
-		text := x.data[from:]
-		// White space between children is only layout.
-		keepsSpace := !x.settings.trim && !children && !opens
-		if len(trimXML(text)) > 0 || len(text) > 0 && keepsSpace {
-			x.parts = append(x.parts, part{name: x.settings.valueTag, from: int32(from), to: int32(len(x.data)), bare: true})
-			texts++
-		}
-		if !opens {
-			if children && texts > 0 {
-				x.keepMixed(inner, own == 0, firstPart, texts)
-			}
-			x.parts[own].nested = int32(len(x.parts) - own - 1)
-			return nil
-		}
-		if err := x.gather(child); err != nil {
-			return err
-		}
-		from = len(x.data)
-		children = true
 	}
 }
 
-// keepMixed puts an element's content with its tags in the place of its parts from first on, of which so many are its own text.
-// A row keeps its children, which are its columns, and its text too if that is in one piece.
-func (x *rowReader) keepMixed(inner part, isRow bool, first, texts int) {
-	if !isRow {
-		x.parts = append(x.parts[:first], inner)
-		return
+// addOwnText adds a part for the text from a position on. White space is only layout, unless keepsSpace is set.
+func (r *row) addOwnText(from int, keepsSpace bool) {
+	text := r.data[from:]
+	if !keepsSpace {
+		text = trimXML(text)
 	}
-	if texts == 1 {
-		return
+	if len(text) > 0 {
+		r.addPart(ownTextLabel, from)
 	}
-	kept := x.parts[:first]
-	for rest := x.parts[first:]; len(rest) > 0; {
-		size := 1 + rest[0].nested
-		if !rest[0].bare {
-			kept = append(kept, rest[:size]...)
-		}
-		rest = rest[size:]
-	}
-	kept = append(kept, inner)
-	x.parts = kept
 }
 
-func (x *rowReader) textOf(p part) []byte {
-	if p.mixed {
-		return x.markup.text[p.from:p.to]
+func trimXML(text []byte) []byte {
+	from, to := 0, len(text)
+	for from < to && xmltoken.IsSpace(text[from]) {
+		from++
 	}
-	return x.data[p.from:p.to]
-}
-
-// isStructure reports whether an attribute is no data: it names a namespace, or says that an empty element is NULL.
-func isStructure(a xml.Attr) bool {
-	namesNamespace := a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"}
-	return namesNamespace || a.Name.Space != "" && a.Name.Local == "nil"
-}
-
-func trimXML(text []byte) []byte { return bytes.Trim(text, " \t\r\n") }
-
-// compose adds part i: its text if that is all it has, and otherwise an object.
-func (x *rowReader) compose(i int32, object bool) {
-	c, part := &x.composer, x.parts[i]
-	if !object && part.nested == 1 && x.parts[i+1].bare {
-		part = x.parts[i+1]
+	for from < to && xmltoken.IsSpace(text[to-1]) {
+		to--
 	}
-	if !object && part.nested == 0 {
-		text := x.textOf(part)
-		if x.settings.trim {
-			text = trimXML(text)
-		}
-		if len(text) == 0 || x.settings.null.Has(text) {
-			c.Null()
-		} else {
-			c.Text(text)
-		}
-		return
-	}
-	first := len(x.order)
-	for k := i + 1; k <= i+part.nested; k += 1 + x.parts[k].nested {
-		x.order = append(x.order, k)
-	}
-	end := len(x.order)
-	x.group(x.order[first:end])
-	c.Open(column.Object)
-	for k := first; k < end; {
-		name, next := x.parts[x.order[k]].name, k+1
-		for next < end && x.parts[x.order[next]].name == name {
-			next++
-		}
-		repeats := next-k > 1
-		c.Key([]byte(name))
-		if repeats {
-			c.Open(column.Array)
-		}
-		for ; k < next; k++ {
-			x.compose(x.order[k], false)
-		}
-		if repeats {
-			c.Close()
-		}
-	}
-	c.Close()
-	x.order = x.order[:first]
-}
-
-// group brings the parts of one name together, where the first of them stands.
-func (x *rowReader) group(order []int32) {
-	const few = 32
-	apart := len(order) > few
-	for k := 2; k < len(order) && !apart; k++ {
-		name := x.parts[order[k]].name
-		apart = name != x.parts[order[k-1]].name && slices.ContainsFunc(order[:k-1], func(i int32) bool { return x.parts[i].name == name })
-	}
-	if !apart || x.haveOneName(order) {
-		return
-	}
-	firsts := map[string]int32{}
-	for _, i := range slices.Backward(order) {
-		firsts[x.parts[i].name] = i
-	}
-	slices.SortStableFunc(order, func(a, b int32) int { return int(firsts[x.parts[a].name] - firsts[x.parts[b].name]) })
-}
-
-func (x *rowReader) haveOneName(order []int32) bool {
-	name := x.parts[order[0]].name
-	return !slices.ContainsFunc(order, func(i int32) bool { return x.parts[i].name != name })
+	return text[from:to]
 }

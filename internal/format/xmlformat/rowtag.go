@@ -3,7 +3,6 @@ package xmlformat
 import (
 	"bytes"
 	"cmp"
-	"encoding/xml"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,13 +21,13 @@ type tagCount struct {
 	parts        bool // it has had attributes or children
 }
 
-func (t *tagTally) add(open []xml.Name, attributes bool) {
-	mark := func(open []xml.Name, count int, parts bool) {
-		tag := tagCount{name: xmltoken.Qualified(open[len(open)-1]), depth: len(open)}
-		i := slices.IndexFunc(t.tags, func(c tagCount) bool { return c.name == tag.name && c.depth == tag.depth })
+func (t *tagTally) add(open []xmltoken.Name, attributes bool) {
+	mark := func(open []xmltoken.Name, count int, parts bool) {
+		name := open[len(open)-1]
+		i := slices.IndexFunc(t.tags, func(c tagCount) bool { return c.depth == len(open) && c.name == string(name) })
 		if i < 0 && len(t.tags) < 200 {
 			i = len(t.tags)
-			t.tags = append(t.tags, tag)
+			t.tags = append(t.tags, tagCount{name: string(name), depth: len(open)})
 		}
 		if i >= 0 {
 			t.tags[i].count += count
@@ -76,12 +75,13 @@ func (t *tagTally) refusal(rowTag string, s *reader.State) error {
 
 // LikelyRowTag returns the element that the rows are most likely made of in a file that starts with some text, or nothing.
 func LikelyRowTag(text []byte) string {
-	t := xmltoken.NewReader(bytes.NewReader(text), false)
+	var t xmltoken.Reader
+	t.Reset(bytes.NewReader(text), false)
 	t.Allow(2 * len(text))
 	var tally tagTally
-	for token, err := t.Next(); err == nil; token, err = t.Next() {
-		if start, ok := token.(xml.StartElement); ok {
-			tally.add(t.Open, len(start.Attr) > 0)
+	for kind, err := t.Next(); err == nil; kind, err = t.Next() {
+		if kind == xmltoken.Start {
+			tally.add(t.Open, len(t.Attributes) > 0)
 		}
 	}
 	return tally.likely().name

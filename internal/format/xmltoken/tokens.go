@@ -1,21 +1,19 @@
 // Package xmltoken reads the tokens of XML within bounds, for XML files and the parts of workbooks.
+//
+// It scans tags and text in its own buffer, and allocates nothing for them. It accepts what encoding/xml
+// does, and leaves to that what is rare: declarations, processing instructions, and which letters a name may have.
 package xmltoken
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
-	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding"
 
-	"github.com/alluvia-dev/alluvia/internal/format/content"
+	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/leftout"
-	"github.com/alluvia-dev/alluvia/internal/format/reader"
-	"github.com/alluvia-dev/alluvia/internal/format/unpack"
+	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 var (
@@ -23,13 +21,40 @@ var (
 	ErrUnknownEncoding = errors.New("the encoding is not known")
 	// ErrNotUTF8 says that text which declares no other encoding has bytes of one.
 	ErrNotUTF8 = errors.New("the text is not valid in its encoding, UTF-8")
+	// ErrLongRecord says that more has been read than Allow allowed.
+	ErrLongRecord = options.MaxRecordBytes.Exceeded(column.RecordError("the record is longer than maxRecordBytes")).Or("check rowTag")
+
+	// errShort says that a token runs past the buffer. It is scanned again when there is more.
+	errShort = errors.New("the token is not whole")
 )
 
-// Reader gives encoding/xml's tokens with names as written, tags that must match,
-// and a bound on how much is read for one record. It fetches no external entity.
+// Kind is that of a token.
+type Kind uint8
+
+// The kinds. An empty element has both a Start and an End.
+const (
+	aside Kind = iota // a comment or the like, which Next does not return
+	Start
+	End
+	Text
+)
+
+// Attribute is one of a start tag's.
+type Attribute struct {
+	Name  Name
+	Value []byte
+}
+
+// Reader gives tokens with names as written, tags that must match, and a bound on how much is read for
+// one record. It fetches no external entity. The bytes that it gives are valid until it is next moved.
 type Reader struct {
 	// Open has the names of the elements that have started and not ended, outermost first.
-	Open []xml.Name
+	Open []Name
+	// Attributes are those of a Start.
+	Attributes []Attribute
+	// Text is that of a token of that kind, with its references and line ends replaced.
+	Text []byte
+
 	// Decoded says that U+FFFD stands for bytes that were not valid.
 	Decoded bool
 	// MaxDepth limits Open, unless it is 0.
@@ -37,146 +62,155 @@ type Reader struct {
 	// Margins, if set, takes comments and processing instructions.
 	Margins *leftout.Margins
 
-	decoder *xml.Decoder
-	source  budgeted
+	buffer
+	// isEmpty says that the last token was a tag such as <a/>, whose End is still to come.
+	isEmpty bool
+	// copiedNames is how many of Open lie outside the buffer.
+	copiedNames int
+	// replaced holds the token's texts that differ from how they are written.
+	replaced []byte
+	// soundNames has some names with letters beyond ASCII that have been checked.
+	soundNames map[string]bool
+
+	entities     map[string]string
+	declarations int
+	// settled says that the text is UTF-8 whatever it declares. Otherwise declared is what it is being decoded from, if anything.
+	settled  bool
+	declared encoding.Encoding
 }
 
-// NewReader reads text in the encoding that it declares, unless settled says that it is UTF-8 already.
-func NewReader(text io.Reader, settled bool) *Reader {
-	t := &Reader{source: budgeted{Reader: bufio.NewReader(text)}}
-	t.decoder = xml.NewDecoder(&t.source)
-	t.decoder.Entity = xml.HTMLEntity
-	t.decoder.CharsetReader = func(name string, _ io.Reader) (io.Reader, error) {
-		// A declaration that could be read as it was is not in UTF-16, whatever it says.
-		if !settled && !strings.HasPrefix(strings.ToLower(name), "utf") {
-			encoding, err := htmlindex.Get(name)
-			if err != nil {
-				return nil, ErrUnknownEncoding
-			}
-			t.source.Reader = bufio.NewReader(encoding.NewDecoder().Reader(t.source.Reader))
-			t.Decoded = true
-		}
-		return &t.source, nil
+// Reset turns to a text in the encoding that it declares, unless settled says that it is UTF-8 already. It keeps the buffers.
+func (t *Reader) Reset(text io.Reader, settled bool) {
+	*t = Reader{Open: t.Open[:0], Attributes: t.Attributes[:0], buffer: t.buffer, soundNames: t.soundNames, settled: settled}
+	t.buffer.reset(text, 0)
+}
+
+// Allow lets so many more bytes be read, in the place of what was left. After Reset none may be.
+func (t *Reader) Allow(bytes int) { t.allowed = t.pos + bytes }
+
+// Next moves to a start tag, an end tag or text. It returns io.EOF at a sound end.
+func (t *Reader) Next() (kind Kind, err error) {
+	if t.isEmpty {
+		t.closeElement()
+		return End, nil
 	}
-	return t
-}
-
-// Allow lets so many more bytes be read, in the place of what was left. A new Reader may read none.
-func (t *Reader) Allow(bytes int) { t.source.left = bytes }
-
-// Head returns the text's first bytes, before any token has been read. A failure to read them is left for Next.
-func (t *Reader) Head() []byte {
-	head, _ := t.source.Peek(content.HeadSize)
-	return head
-}
-
-// Next returns a start tag, an end tag or text, or io.EOF at a sound end.
-func (t *Reader) Next() (xml.Token, error) {
 	for {
-		token, err := t.decoder.RawToken()
-		if err != nil {
-			return nil, t.explain(err)
+		t.start = t.pos
+		t.replaced = t.replaced[:0]
+		allowed := t.allowed
+		switch next := t.bytes[t.pos+1]; {
+		case t.bytes[t.pos] != '<':
+			kind = Text
+			err = t.scanText()
+		case next == '/':
+			kind = End
+			err = t.scanEndTag()
+		case next == '!' || next == '?':
+			kind, err = t.scanMarkup()
+		default:
+			kind = Start
+			err = t.scanStartTag()
 		}
-		switch token := token.(type) {
-		case xml.StartElement:
-			t.source.inTag = false
-			t.Open = append(t.Open, token.Name)
-			if t.MaxDepth > 0 && len(t.Open) > t.MaxDepth {
-				return nil, t.Errorf("%w", reader.TooDeep(t.MaxDepth))
+		switch {
+		case err == nil && t.pos > t.allowed:
+			return aside, t.Errorf("%w", ErrLongRecord)
+		case err == nil && kind != aside:
+			return kind, nil
+		case err == nil:
+		case errors.Is(err, errShort):
+			t.allowed = allowed
+			if err := t.readOn(); err != nil {
+				return aside, err
 			}
-			for _, a := range token.Attr {
-				if t.mayHaveReplaced() && strings.Contains(a.Value, "\uFFFD") {
-					return nil, t.replaced()
-				}
-			}
-		case xml.EndElement:
-			t.source.inTag = false
-			if len(t.Open) == 0 || t.Open[len(t.Open)-1] != token.Name {
-				return nil, t.Errorf("the XML is broken: </%s> closes no such element: mend the file", Qualified(token.Name))
-			}
-			t.Open = t.Open[:len(t.Open)-1]
-		case xml.CharData:
-			if t.mayHaveReplaced() && bytes.Contains(token, []byte("\uFFFD")) {
-				return nil, t.replaced()
-			}
-		case xml.Directive:
-			t.declareEntities(token)
-			continue
-		case xml.Comment:
-			t.keepAside("<!--", token, "-->")
-			continue
-		case xml.ProcInst:
-			if !strings.HasPrefix(token.Target, "xml") { // The declaration and style sheets are no content.
-				t.keepAside("<?"+token.Target+" ", token.Inst, "?>")
-			}
-			continue
+		default:
+			return aside, t.Errorf("%w", err)
 		}
-		return token, nil
 	}
 }
 
-// IsAt reports whether the innermost open element has a name, and its parent another.
+// Leaf moves past the end of the element that has just started, if one piece of text is all that it has, and returns
+// that. It only saves calls of Next: wherever it is not sure, it stays where it is.
+func (t *Reader) Leaf() (text []byte, isLeaf bool) {
+	if t.isEmpty {
+		t.closeElement()
+		return nil, true
+	}
+	from := t.pos
+	allowed := t.allowed
+	end := nextStop(t.bytes, from)
+	text = t.bytes[from:end]
+	var err error
+	if t.bytes[end] != '<' {
+		text, end, err = t.scanCharacters(from, '<')
+	}
+	if err == nil && t.hasPlainEndTag(end) {
+		t.pos = end + len("</>") + len(t.Name())
+		if t.pos <= t.allowed {
+			t.closeElement()
+			return text, true
+		}
+	}
+	t.pos = from
+	t.allowed = allowed
+	return nil, false
+}
+
+func (t *Reader) closeElement() {
+	t.isEmpty = false
+	t.Open = t.Open[:len(t.Open)-1]
+}
+
+// readOn gets more of the text, for a token that the buffer has only the start of.
+func (t *Reader) readOn() error {
+	t.pos = t.start
+	var err error
+	switch {
+	case t.end > t.allowed:
+		err = ErrLongRecord
+	case t.sourceErr == nil:
+		t.copyNames()
+		t.fill()
+		return nil
+	case !t.isAtEOF():
+		err = t.sourceErr
+	case t.pos == t.end && len(t.Open) == 0:
+		return io.EOF
+	default:
+		err = errors.New("the file ends inside an element, so it is cut short: replace it with a whole copy")
+	}
+	t.pos = t.end
+	return t.Errorf("%w", err)
+}
+
+// Name returns that of the innermost open element.
+func (t *Reader) Name() Name { return t.Open[len(t.Open)-1] }
+
+// IsAt reports whether the innermost open element has a local name, and its parent another.
 func (t *Reader) IsAt(parent, name string) bool {
 	depth := len(t.Open)
-	return depth >= 2 && t.Open[depth-1].Local == name && t.Open[depth-2].Local == parent
+	return depth >= 2 && t.Open[depth-1].Is(name) && t.Open[depth-2].Is(parent)
 }
 
-// keepAside puts a comment or the like into the margins.
-func (t *Reader) keepAside(opening string, text []byte, closing string) {
-	if t.Margins == nil || leftout.IsBlank(text) {
-		return
+// Attribute returns the value of the first attribute with a local name, or nothing.
+func (t *Reader) Attribute(name string) []byte {
+	for i := range t.Attributes {
+		if a := &t.Attributes[i]; a.Name.Is(name) {
+			return a.Value
+		}
 	}
-	t.Margins.AddString(opening)
-	t.Margins.Add(text)
-	t.Margins.AddString(closing + "\n")
-	if t.Decoded && bytes.Contains(text, []byte("\uFFFD")) {
-		t.Margins.Cut = true
-	}
-}
-
-// mayHaveReplaced reports whether a U+FFFD in a token may stand for something that was lost.
-func (t *Reader) mayHaveReplaced() bool { return t.Decoded || t.source.halves }
-
-// replaced returns the error for such a U+FFFD.
-func (t *Reader) replaced() error {
-	if t.source.halves {
-		return t.Errorf("the XML is broken: a reference such as &#xD83D; names half a character: write the whole one in its place")
-	}
-	return t.Errorf("%w", unpack.ErrEncoding)
-}
-
-// explain rewords an error of encoding/xml. That has one type for all faults of
-// syntax and none for a version that it lacks, so only their text tells them apart.
-func (t *Reader) explain(err error) error {
-	syntax := new(xml.SyntaxError)
-	isSyntax := errors.As(err, &syntax)
-	switch {
-	case errors.Is(err, io.EOF) && len(t.Open) == 0:
-		return io.EOF
-	case errors.Is(err, io.EOF), isSyntax && strings.HasPrefix(syntax.Msg, "unexpected EOF"):
-		return t.Errorf("the file ends inside an element, so it is cut short: replace it with a whole copy")
-	case isSyntax && syntax.Msg == "invalid UTF-8":
-		return t.Errorf("%w", ErrNotUTF8)
-	case isSyntax && strings.HasSuffix(syntax.Msg, ";") && strings.Contains(syntax.Msg, "entity"):
-		return t.Errorf("%s: only entities that the file itself declares, of up to %d bytes, are read: put its text in its place", syntax.Msg, maxEntity)
-	case strings.Contains(err.Error(), "unsupported version"):
-		return t.Errorf("only XML 1.0 is supported: save the file as that")
-	case isSyntax:
-		return t.Errorf("the XML is broken (%s): mend the file", syntax.Msg)
-	}
-	return t.Errorf("%w", err)
+	return nil
 }
 
 // Errorf returns an error that names the line being read.
 func (t *Reader) Errorf(format string, args ...any) error {
-	line, _ := t.decoder.InputPos()
-	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
+	return fmt.Errorf("line %d: %w", t.line(), fmt.Errorf(format, args...))
 }
 
-// Qualified returns a name as written, with its prefix.
-func Qualified(name xml.Name) string {
-	if name.Space == "" {
-		return name.Local
+// broken returns the error for a fault of syntax at a position. The end of the buffer is none.
+func (t *Reader) broken(at int, format string, args ...any) error {
+	if at >= t.end {
+		return errShort
 	}
-	return name.Space + ":" + name.Local
+	t.pos = at
+	return fmt.Errorf("the XML is broken: %s: mend the file", fmt.Sprintf(format, args...))
 }

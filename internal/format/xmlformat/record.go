@@ -1,0 +1,124 @@
+package xmlformat
+
+import (
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+)
+
+// recordMaker makes a record of a row.
+type recordMaker struct {
+	row      *row
+	composer column.Composer
+	// firsts has the first part of each field, for the objects that are being made.
+	firsts []int32
+	// objects counts those that have been started.
+	objects uint64
+}
+
+// record is valid until the next call.
+func (m *recordMaker) record() *column.Record {
+	c := &m.composer
+	c.Start()
+	c.Form = column.Element
+	c.Values = slices.Grow(c.Values, len(m.row.parts)+spareValues)
+	m.addElement(0)
+	return &c.Record
+}
+
+// spareValues is room for arrays, which have no part, so that a long record's values are seldom copied.
+const spareValues = 64
+
+// addElement adds part i: its text if that is all it has, and otherwise an object.
+func (m *recordMaker) addElement(i int32) {
+	from := len(m.firsts)
+	m.listFields(i)
+	firsts := m.firsts[from:]
+	isRow := i == 0
+	switch {
+	case !isRow && len(firsts) == 0:
+		m.composer.Null()
+	case !isRow && len(firsts) == 1 && m.row.roleOf(firsts[0]) == ownText && m.row.parts[firsts[0]].repeat == 0:
+		m.addValue(firsts[0])
+	default:
+		m.addObject(firsts)
+	}
+	m.firsts = m.firsts[:from]
+}
+
+func (m *recordMaker) addObject(firsts []int32) {
+	c, r := &m.composer, m.row
+	c.Open(column.Object)
+	for _, i := range firsts {
+		c.Key(r.labels.fields[r.labels.all[r.parts[i].label].field].key)
+		if r.parts[i].repeat == 0 {
+			m.addValue(i)
+			continue
+		}
+		c.Open(column.Array)
+		for ; i != 0; i = r.parts[i].repeat {
+			m.addValue(i)
+		}
+		c.Close()
+	}
+	c.Close()
+}
+
+func (m *recordMaker) addValue(i int32) {
+	r := m.row
+	p := &r.parts[i]
+	if p.nested > 0 {
+		m.addElement(i)
+		return
+	}
+	text := r.data[p.from:p.to]
+	if r.settings.trim {
+		text = trimXML(text)
+	}
+	if len(text) == 0 || r.settings.null.Has(text) {
+		m.composer.Null()
+	} else {
+		m.composer.Text(text)
+	}
+}
+
+// listFields adds those of element i to m.firsts, in the order in which they first come.
+//
+// An element with both text and children has its content with the tags as its text, since fields
+// would lose their order. A row keeps its children, which are its columns, and its text too if that is in one piece.
+func (m *recordMaker) listFields(i int32) {
+	r := m.row
+	end := r.end(i)
+	var counts [excluded + 1]int
+	for k := i + 1; k < end; k = r.end(k) {
+		counts[r.roleOf(k)]++
+	}
+	isRow := i == 0
+	isMixed := counts[element] > 0 && (counts[ownText] > 1 || counts[ownText] == 1 && !isRow)
+	isField := [excluded + 1]bool{attribute: true, element: isRow || !isMixed, ownText: !isMixed}
+	m.objects++
+	for k := i + 1; k < end; k = r.end(k) {
+		if isField[r.roleOf(k)] {
+			m.list(k)
+		}
+	}
+	if isMixed {
+		from := len(r.data)
+		r.data = r.appendContent(r.data, i)
+		r.addPart(ownTextLabel, from)
+		m.list(int32(len(r.parts) - 1))
+	}
+}
+
+// list makes part k the first of its field in the latest object, or the repeat of the one before it.
+func (m *recordMaker) list(k int32) {
+	r := m.row
+	f := &r.labels.fields[r.labels.all[r.parts[k].label].field]
+	if f.object == m.objects {
+		r.parts[f.last].repeat = k
+	} else {
+		m.firsts = append(m.firsts, k)
+	}
+	f.object = m.objects
+	f.last = k
+}
