@@ -119,7 +119,9 @@ func TestWhichFilesCanBeSplit(t *testing.T) {
 		{"format=text lineSep=;", "a", false},
 		{"format=parquet", "PAR1\x15", true},
 		{"format=avro", "\x1f\x8b", false},
-		{"format=xml", "<a>", false},
+		{"format=xml", "<a>", true},
+		{"format=xml", `<?xml version="1.0" encoding="latin1"?><a>`, false},
+		{"format=excel", "PK\x03\x04", false},
 	} {
 		set, _, err := options.Parse(strings.Fields(c.options))
 		if got := format.Splittable(set, []byte(c.head)); err != nil || got != c.want {

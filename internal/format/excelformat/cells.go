@@ -2,9 +2,9 @@ package excelformat
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
-	"unicode/utf8"
+
+	"github.com/xuri/excelize/v2"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
@@ -46,24 +46,33 @@ func cellTypeOf(name []byte) cellType {
 
 // cellTag is what a cell's start tag says.
 type cellTag struct {
-	name  []byte // such as B7
-	typ   cellType
-	style int
+	column int // or 0 if it does not say
+	typ    cellType
+	style  int
 }
 
-func readCellTag(attributes []xmltoken.Attribute) (tag cellTag) {
-	// Of two attributes with one name, the first counts.
-	for i := len(attributes) - 1; i >= 0; i-- {
-		switch a := &attributes[i]; {
-		case a.Name.Is("r"):
-			tag.name = a.Value
-		case a.Name.Is("t"):
-			tag.typ = cellTypeOf(a.Value)
-		case a.Name.Is("s"):
-			tag.style, _ = parseIndex(a.Value)
-		}
+func readCellTag(t *xmltoken.Reader) (tag cellTag, err error) {
+	tag.typ = cellTypeOf(t.Attribute("t"))
+	tag.style, _ = parseIndex(t.Attribute("s"))
+	name := t.Attribute("r")
+	if len(name) == 0 {
+		return tag, nil
 	}
-	return tag
+	column, letters := addLetters(name, 0)
+	if _, digits := addDigits(0, name[letters:]); column > 0 && letters+digits == len(name) {
+		tag.column = column
+		return tag, nil
+	}
+	tag.column, err = excelize.ColumnNameToNumber(string(bytes.TrimRight(name, "0123456789")))
+	return tag, err
+}
+
+// addLetters returns the number of the column whose capitals are at a position, such as 28 for AB, and their end.
+func addLetters(text []byte, from int) (column, end int) {
+	for end = from; end < len(text) && end < from+len("XFD") && text[end]-'A' < 26; end++ {
+		column = column*26 + int(text[end]-'A') + 1
+	}
+	return column, end
 }
 
 // cellValue is what a cell is beside its text.
@@ -75,43 +84,33 @@ type cellValue struct {
 
 var textValue = cellValue{kind: column.String, form: column.Cell}
 
-// addCell reads the cell that has just started.
-func (w *workbook) addCell(row *sheetRow, position int, t *xmltoken.Reader, typ cellType, style int) error {
-	from := len(row.Data)
-	hasFormula, err := w.readContent(row, t, typ)
-	if err != nil {
-		return err
-	}
+// value puts in the place of a cell's text, which lies in a row's data from a position on, what that stands for.
+func (w *workbook) value(row *sheetRow, from int, tag *cellTag) (cellValue, error) {
 	v := textValue
-	switch before, raw := row.Data[:from], row.Data[from:]; {
-	case len(raw) == 0 && hasFormula && typ != resultCell:
-		// The formula has never been calculated.
-		v.kind = column.Opaque
-		row.Data = column.AppendQuoted(before, "="+string(w.formula))
-	case len(raw) == 0:
-	case typ == numberCell:
-		v, row.Data = w.number(row.Data, from, w.styles.of(style))
-	case typ == sharedCell:
-		text, err := w.sharedString(raw)
+	written := row.Data[from:]
+	switch tag.typ {
+	case numberCell:
+		v, row.Data = w.number(row.Data, from, w.styles.of(tag.style))
+	case sharedCell:
+		text, err := w.sharedString(written)
 		if err != nil {
-			return err
+			return v, err
 		}
-		row.Data = append(before, text...) //nolint:gocritic // It replaces the string's number.
-	case typ == errorCell:
+		row.Data = append(row.Data[:from], text...)
+	case errorCell:
 		v.kind = column.Opaque
-		row.Data = column.AppendQuoted(before, string(raw))
-	case typ == booleanCell:
+		row.Data = column.AppendQuoted(row.Data[:from], string(written))
+	case booleanCell:
 		v = cellValue{kind: column.Boolean}
-		row.Data = strconv.AppendBool(before, string(raw) != "0" && string(raw) != "false")
-	case typ == dateCell:
+		row.Data = strconv.AppendBool(row.Data[:from], string(written) != "0" && string(written) != "false")
+	case dateCell:
 		v.form = column.ISO
 	}
-	row.add(position, from, v)
-	return nil
+	return v, nil
 }
 
-// readContent reads to a cell's end. It appends its text to the row's, and puts any formula in w.formula.
-func (w *workbook) readContent(row *sheetRow, t *xmltoken.Reader, typ cellType) (hasFormula bool, err error) {
+// readContent reads to a cell's end, and appends its text to a row's. It returns its formula, or nil.
+func (w *workbook) readContent(row *sheetRow, t *xmltoken.Reader, typ cellType) (formula []byte, err error) {
 	from := len(row.Data)
 	isInline := false
 	for depth := len(t.Open); len(t.Open) >= depth && err == nil; {
@@ -128,51 +127,9 @@ func (w *workbook) readContent(row *sheetRow, t *xmltoken.Reader, typ cellType) 
 			isInline = typ == inlineCell
 			row.Data, err = appendContent(row.Data[:from], t, true)
 		case name.Is("f"):
-			hasFormula = true
-			w.formula, err = appendContent(w.formula[:0], t, false)
+			w.formula, err = appendContent(append(w.formula[:0], '='), t, false)
+			formula = w.formula
 		}
 	}
-	return hasFormula, err
+	return formula, err
 }
-
-// appendContent appends the text of the element that has just started. Of a rich
-// string it takes the runs, without their reading aids.
-func appendContent(dst []byte, t *xmltoken.Reader, rich bool) (_ []byte, err error) {
-	from := len(dst)
-	kind := xmltoken.Start
-	for depth := len(t.Open); err == nil; kind, err = t.Next() {
-		switch {
-		case kind == xmltoken.End, rich && !isInRun(t):
-		case kind == xmltoken.Text:
-			dst = append(dst, t.Text...)
-		default:
-			text, _ := t.Leaf()
-			dst = append(dst, text...)
-		}
-		if len(t.Open) < depth {
-			return unescape(dst, from), nil
-		}
-	}
-	return dst, err
-}
-
-// isInRun reports whether the tokens are in a rich string's text, and not in its phonetic reading.
-func isInRun(t *xmltoken.Reader) bool {
-	depth := len(t.Open)
-	return t.Open[depth-1].Is("t") && !t.Open[depth-2].Is("rPh")
-}
-
-// unescape replaces each character that is written as in _x000D_, from a position on.
-func unescape(text []byte, from int) []byte {
-	if bytes.IndexByte(text[from:], '_') < 0 || !bytes.Contains(text[from:], []byte("_x")) {
-		return text
-	}
-	return append(text[:from], escapedCharacter.ReplaceAllFunc(text[from:], func(m []byte) []byte {
-		if code, _ := strconv.ParseUint(string(m[2:6]), 16, 16); utf8.ValidRune(rune(code)) {
-			return utf8.AppendRune(nil, rune(code))
-		}
-		return m
-	})...)
-}
-
-var escapedCharacter = regexp.MustCompile(`_x[[:xdigit:]]{4}_`)

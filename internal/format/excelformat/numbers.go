@@ -61,7 +61,13 @@ func appendShortest(dst, written []byte, f float64) []byte {
 
 // parseShortest reads a numeral that appendShortest would surely leave as it is, such as 12 or -0.25.
 func parseShortest(text []byte) (f float64, isShortest bool) {
-	unsigned := bytes.TrimPrefix(text, []byte("-"))
+	if len(text) == 0 || len(text) > len("-.")+exactDigits {
+		return 0, false
+	}
+	unsigned := text
+	if text[0] == '-' {
+		unsigned = text[1:]
+	}
 	digits, whole := addDigits(0, unsigned)
 	decimals := 0
 	if whole < len(unsigned) {
@@ -74,8 +80,11 @@ func parseShortest(text []byte) (f float64, isShortest bool) {
 	if whole == 0 || whole > 1 && unsigned[0] == '0' || whole+decimals > exactDigits {
 		return 0, false
 	}
-	// Both are exact, so the quotient is the nearest double.
-	f = float64(digits) / math.Pow10(decimals)
+	f = float64(digits)
+	if decimals > 0 {
+		// Both are exact, so the quotient is the nearest double.
+		f /= math.Pow10(decimals)
+	}
 	// A smaller number gets an exponent, and zero loses its sign.
 	isShortest = f >= 1e-5 || len(text) == 1
 	if len(unsigned) < len(text) {

@@ -20,6 +20,15 @@ type sheetRow struct {
 	numbers []float64
 }
 
+// newRowLike returns one with no cells, and with room for as many as another has.
+func newRowLike(other *sheetRow) *sheetRow {
+	cells := len(other.Values)
+	r := &sheetRow{columns: make([]int, 0, cells), numbers: make([]float64, 0, cells)}
+	r.Values = make([]column.Value, 0, cells)
+	r.Data = make([]byte, 0, len(other.Data)+len(other.Data)/4)
+	return r
+}
+
 // rowVisitor takes a row. To keep it, it swaps it for another.
 type rowVisitor func(*sheetRow) error
 

@@ -1,7 +1,7 @@
 package excelformat
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -39,56 +39,106 @@ func (w *workbook) rows(s sheet, within area, visit rowVisitor) error {
 }
 
 func (s *sheetScanner) element(t *xmltoken.Reader) error {
-	switch name := t.Name(); {
-	case name.Is("c") && len(t.Open) >= 2 && t.Open[len(t.Open)-2].Is("row"):
-		if err := s.cell(t); err != nil {
-			return fmt.Errorf("row %d: %w", s.number, err)
-		}
-		return s.book.settings.limits.Check(len(s.row.Data)+len(s.outside.Data), len(s.outside.Values), 0)
-	case name.Is("row"):
-		number, isGiven := parseIndex(t.Attribute("r"))
-		if !isGiven {
-			number = s.number + 1
-		}
-		if err := s.endRow(); err != nil {
+	var err error
+	switch {
+	case t.Name().Is("row"):
+		if err := s.startRow(t); err != nil {
 			return err
 		}
-		s.number = number
+	case t.IsAt("row", "c"):
+		err = s.cell(t)
+	default:
+		return nil
+	}
+	if err == nil {
+		err = s.plainCells(t)
+	}
+	if err != nil {
+		return fmt.Errorf("row %d: %w", s.number, err)
 	}
 	return nil
 }
 
-func (s *sheetScanner) cell(t *xmltoken.Reader) (err error) {
-	tag := readCellTag(t.Attributes)
-	s.at++
-	if len(tag.name) > 0 {
-		if s.at, err = columnOf(tag.name); err != nil {
+func (s *sheetScanner) startRow(t *xmltoken.Reader) error {
+	number, isGiven := parseIndex(t.Attribute("r"))
+	if !isGiven {
+		number = s.number + 1
+	}
+	err := s.endRow()
+	s.number = number
+	return err
+}
+
+// cell reads the one that has just started.
+func (s *sheetScanner) cell(t *xmltoken.Reader) error {
+	tag, err := readCellTag(t)
+	if err != nil {
+		return err
+	}
+	row, err := s.place(&tag)
+	if err != nil {
+		return err
+	}
+	from := len(row.Data)
+	formula, err := s.book.readContent(row, t, tag.typ)
+	if err != nil {
+		return err
+	}
+	if len(row.Data) == from && formula != nil && tag.typ != resultCell {
+		// The formula has never been calculated, so it is rescued as an error is.
+		row.Data = append(row.Data, formula...)
+		tag.typ = errorCell
+	}
+	return s.addCell(row, from, &tag)
+}
+
+// plainCells reads on in a row for as long as its cells are plain.
+func (s *sheetScanner) plainCells(t *xmltoken.Reader) error {
+	var tag cellTag
+	for {
+		t.Allow(s.book.settings.limits.RecordBytes)
+		text, isPlain := plainCell(t, &tag)
+		if !isPlain {
+			return nil
+		}
+		row, err := s.place(&tag)
+		if err != nil {
+			return err
+		}
+		from := len(row.Data)
+		row.Data = appendUnescaped(row.Data, text)
+		if err := s.addCell(row, from, &tag); err != nil {
 			return err
 		}
 	}
-	position := s.at - s.within.left
-	if s.at > excelize.MaxColumns || position >= 0 && position < s.row.width() {
-		return errors.New("a cell is out of its place")
-	}
-	row := &s.outside
-	if s.within.contains(s.at, s.number) {
-		row = &s.row
-	}
-	return s.book.addCell(row, position, t, tag.typ, tag.style)
 }
 
-// columnOf returns the number of the column in a cell's name, such as 28 for AB7.
-func columnOf(name []byte) (int, error) {
-	const maxLetters = len("XFD")
-	number, i := 0, 0
-	for ; i < min(len(name), maxLetters) && name[i] >= 'A' && name[i] <= 'Z'; i++ {
-		number = number*26 + int(name[i]-'A'+1)
+// place moves to a cell's column, and returns the row that is to have it.
+func (s *sheetScanner) place(tag *cellTag) (*sheetRow, error) {
+	s.at = cmp.Or(tag.column, s.at+1)
+	position := s.at - s.within.left
+	switch {
+	case s.at > excelize.MaxColumns, position >= 0 && position < s.row.width():
+		return nil, errMisplaced
+	case s.within.contains(s.at, s.number):
+		return &s.row, nil
 	}
-	_, digits := addDigits(0, name[i:])
-	if number > 0 && number <= excelize.MaxColumns && i+digits == len(name) {
-		return number, nil
+	return &s.outside, nil
+}
+
+var errMisplaced = errors.New("a cell is out of its place")
+
+// addCell takes one whose text, as it is written, lies in a row's data from a position on.
+func (s *sheetScanner) addCell(row *sheetRow, from int, tag *cellTag) error {
+	if len(row.Data) == from {
+		return nil
 	}
-	return excelize.ColumnNameToNumber(string(bytes.TrimRight(name, "0123456789")))
+	v, err := s.book.value(row, from, tag)
+	if err != nil {
+		return err
+	}
+	row.add(s.at-s.within.left, from, v)
+	return s.book.settings.limits.Check(len(s.row.Data)+len(s.outside.Data), len(s.outside.Values), 0)
 }
 
 func (s *sheetScanner) endRow() error {

@@ -71,13 +71,26 @@ func (w *workbook) readStrings(count int) error {
 			return io.EOF
 		}
 		s.text, err = appendContent(s.text, t, true)
-		s.ends = append(column.GrowLong(s.ends, maxStrings), uint32(len(s.text)))
+		s.endString(maxStrings)
+		for err == nil && len(s.ends) < min(count, maxStrings) {
+			t.Allow(w.settings.limits.RecordBytes)
+			text, isPlain := plainString(t)
+			if !isPlain {
+				break
+			}
+			s.text = appendUnescaped(s.text, text)
+			s.endString(maxStrings)
+		}
 		return err
 	})
 	if len(s.ends) < count {
 		s.unfinished = nil
 	}
 	return err
+}
+
+func (s *sharedStrings) endString(most int) {
+	s.ends = append(column.GrowLong(s.ends, most), uint32(len(s.text)))
 }
 
 // sharedString returns the one whose number a cell has.

@@ -25,11 +25,12 @@ const (
 // sheetTable finds the table in a sheet's rows, by the rules for CSV. It holds
 // some back: first to find the header, and then in case they are a footer.
 type sheetTable struct {
-	settings *settings
-	builder  reader.Builder
-	state    *reader.State
-	record   column.Record
-	held     []*sheetRow
+	settings  *settings
+	builder   reader.Builder
+	state     *reader.State
+	record    column.Record
+	held      []*sheetRow
+	heldBytes int
 
 	started     bool
 	left, width int // the columns of the header
@@ -54,10 +55,11 @@ func (t *sheetTable) add(row *sheetRow) error {
 	kept := t.spare
 	t.spare = nil
 	if kept == nil {
-		kept = new(sheetRow)
+		kept = newRowLike(row)
 	}
 	kept.swap(row)
 	t.held = append(t.held, kept)
+	t.heldBytes += len(kept.Data)
 	if !t.started && t.holdsEnough() {
 		if err := t.start(false); err != nil {
 			return err
@@ -72,23 +74,20 @@ func (t *sheetTable) add(row *sheetRow) error {
 }
 
 func (t *sheetTable) holdsEnough() bool {
-	size := 0
-	for _, row := range t.held {
-		size += len(row.Data)
-	}
 	enough := sampleRows
 	if t.started {
 		enough = tabular.FooterLines
 	}
-	return len(t.held) > enough || len(t.held) > 1 && size > maxHeldBytes
+	return len(t.held) > enough || len(t.held) > 1 && t.heldBytes > maxHeldBytes
 }
 
 // line gives a row as Excel's own CSV would have it.
 func (t *sheetTable) line(row, above *sheetRow) tabular.Line {
 	cells := make([]string, max(t.width, row.width()-t.left))
+	data := string(row.Data)
 	for i, position := range row.columns {
-		if position >= t.left {
-			cells[position-t.left] = string(row.text(i))
+		if span := row.Values[i].Text; position >= t.left {
+			cells[position-t.left] = strings.TrimSpace(data[span.From:span.To])
 		}
 	}
 	l := tabular.NewLine(cells)
@@ -97,7 +96,8 @@ func (t *sheetTable) line(row, above *sheetRow) tabular.Line {
 	return l
 }
 
-func (t *sheetTable) lines() (lines []tabular.Line) {
+func (t *sheetTable) lines() []tabular.Line {
+	lines := make([]tabular.Line, 0, len(t.held))
 	above := t.last
 	for _, row := range t.held {
 		lines = append(lines, t.line(row, above))
@@ -155,8 +155,7 @@ func (t *sheetTable) start(whole bool) error {
 
 // takeHeader gives the Builder the first row that is held as the names.
 func (t *sheetTable) takeHeader() (foreign bool, err error) {
-	t.last = t.held[0]
-	t.held = t.held[1:]
+	t.last = t.release()
 	t.setNames(t.line(t.last, nil).Cells)
 	for i, name := range t.names {
 		if name != "" {
@@ -225,11 +224,18 @@ func (t *sheetTable) coverColumns(row *sheetRow) error {
 
 // leaveOut moves so many of the held rows into the margins.
 func (t *sheetTable) leaveOut(count int) {
-	for _, row := range t.held[:count] {
+	for range count {
 		t.builder.LeaveOut()
-		row.addTo(&t.state.Margins)
+		t.release().addTo(&t.state.Margins)
 	}
-	t.held = t.held[count:]
+}
+
+// release takes out the first row that is held.
+func (t *sheetTable) release() *sheetRow {
+	row := t.held[0]
+	t.held = slices.Delete(t.held, 0, 1)
+	t.heldBytes -= len(row.Data)
+	return row
 }
 
 // repeatsHeader reports whether a row has the header's names in their places, and nothing else.
@@ -255,10 +261,9 @@ func (t *sheetTable) repeatsHeader(row *sheetRow) bool {
 
 // push adds the first row that is held.
 func (t *sheetTable) push() error {
-	row := t.held[0]
+	row := t.release()
 	t.spare = t.last
 	t.last = row
-	t.held = slices.Delete(t.held, 0, 1)
 	if t.repeatsHeader(row) {
 		t.builder.LeaveOut()
 		return nil
@@ -326,31 +331,39 @@ func (t *sheetTable) recordOf(row *sheetRow) *column.Record {
 	return &t.record
 }
 
-func (t *sheetTable) finish() (err error) {
+func (t *sheetTable) finish() error {
 	if !t.started && len(t.held) > 0 {
-		err = t.start(true)
-	}
-	for len(t.held) > 0 && err == nil {
-		var isFooter bool
-		isFooter, err = t.holdsFooter()
-		if isFooter {
-			t.leaveOut(len(t.held))
-		} else if err == nil {
-			err = t.push()
+		if err := t.start(true); err != nil {
+			return err
 		}
 	}
-	return err
+	for len(t.held) > 0 && (t.last == nil || len(t.held) > tabular.FooterLines) {
+		if err := t.push(); err != nil {
+			return err
+		}
+	}
+	for lines := t.lines(); len(lines) > 0; lines = lines[1:] {
+		isFooter, err := t.isFooter(lines)
+		if isFooter {
+			t.leaveOut(len(t.held))
+			return nil
+		}
+		if err == nil {
+			err = t.push()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// holdsFooter reports whether the rows that are held, which are the sheet's last, are a footer.
-func (t *sheetTable) holdsFooter() (holds bool, err error) {
-	if t.last == nil || len(t.held) > tabular.FooterLines {
-		return false, nil
-	}
+// isFooter reports whether the lines of the rows that are held, which are the sheet's last, are a footer.
+func (t *sheetTable) isFooter(lines []tabular.Line) (bool, error) {
 	footer := t.footer
 	last := t.line(t.last, nil)
 	footer.Keyed = footer.Keyed && last.Kind(0) >= tabular.Number
-	holds, err = footer.Confirm(t.lines(), func(l *tabular.Line) (bool, error) {
+	holds, err := footer.Confirm(lines, func(l *tabular.Line) (bool, error) {
 		return t.adviser().IsTotal(l, footer.Shape, &t.sums)
 	})
 	if err != nil {

@@ -36,7 +36,7 @@ type workbook struct {
 	is1904  bool
 	strings *sharedStrings
 	styles  styles
-	// formula is that of the last cell that had one.
+	// formula is the buffer for that of a cell.
 	formula []byte
 }
 

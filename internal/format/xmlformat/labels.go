@@ -1,6 +1,9 @@
 package xmlformat
 
-import "github.com/alluvia-dev/alluvia/internal/format/xmltoken"
+import (
+	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
+)
 
 // role is what a part of a row is.
 type role uint8
@@ -26,7 +29,7 @@ type label struct {
 
 // field is a key of the records. Several labels may have the same one, such as a:id and b:id under ignoreNamespace.
 type field struct {
-	key []byte
+	key column.ElementKey
 	// object is the serial number of the last object that had the field, and last the part that it last had for it.
 	object uint64
 	last   int32
@@ -103,7 +106,7 @@ func (l *labels) fieldOf(key string) int32 {
 	number, isKnown := l.byKey[key]
 	if !isKnown {
 		number = int32(len(l.fields))
-		l.fields = append(l.fields, field{key: []byte(key)})
+		l.fields = append(l.fields, field{key: column.NewElementKey(key)})
 		l.byKey[key] = number
 	}
 	return number

@@ -5,7 +5,7 @@ package xmlformat
 // attributesEnd returns the first part after element i that is not one of its attributes, and where their values end.
 func (r *row) attributesEnd(i int32) (next, textStart int32) {
 	textStart = r.parts[i].from
-	for next = i + 1; next < r.end(i) && r.roleOf(next) >= attribute; next++ {
+	for next = i + 1; next < r.end(i) && r.parts[next].role >= attribute; next++ {
 		textStart = r.parts[next].to
 	}
 	return next, textStart
@@ -15,7 +15,7 @@ func (r *row) attributesEnd(i int32) (next, textStart int32) {
 func (r *row) appendContent(dst []byte, i int32) []byte {
 	k, written := r.attributesEnd(i)
 	for ; k < r.end(i); k = r.end(k) {
-		if r.roleOf(k) == element {
+		if r.parts[k].role == element {
 			dst = appendEscaped(dst, r.data[written:r.parts[k].from], false)
 			dst = r.appendElement(dst, k)
 			written = r.parts[k].to

@@ -38,7 +38,7 @@ func (m *recordMaker) addElement(i int32) {
 	switch {
 	case !isRow && len(firsts) == 0:
 		m.composer.Null()
-	case !isRow && len(firsts) == 1 && m.row.roleOf(firsts[0]) == ownText && m.row.parts[firsts[0]].repeat == 0:
+	case !isRow && len(firsts) == 1 && m.row.parts[firsts[0]].role == ownText && m.row.parts[firsts[0]].repeat == 0:
 		m.addValue(firsts[0])
 	default:
 		m.addObject(firsts)
@@ -50,8 +50,9 @@ func (m *recordMaker) addObject(firsts []int32) {
 	c, r := &m.composer, m.row
 	c.Open(column.Object)
 	for _, i := range firsts {
-		c.Key(r.labels.fields[r.labels.all[r.parts[i].label].field].key)
-		if r.parts[i].repeat == 0 {
+		p := &r.parts[i]
+		c.ElementKey(&r.labels.fields[r.labels.all[p.label].field].key)
+		if p.repeat == 0 {
 			m.addValue(i)
 			continue
 		}
@@ -71,34 +72,23 @@ func (m *recordMaker) addValue(i int32) {
 		m.addElement(i)
 		return
 	}
-	text := r.data[p.from:p.to]
-	if r.settings.trim {
-		text = trimXML(text)
-	}
+	text := r.value(int(p.from), int(p.to))
 	if len(text) == 0 || r.settings.null.Has(text) {
 		m.composer.Null()
 	} else {
-		m.composer.Text(text)
+		m.composer.ElementText(text)
 	}
 }
 
 // listFields adds those of element i to m.firsts, in the order in which they first come.
-//
-// An element with both text and children has its content with the tags as its text, since fields
-// would lose their order. A row keeps its children, which are its columns, and its text too if that is in one piece.
+// A mixed element has its content with the tags as its text, and only a row then keeps its children.
 func (m *recordMaker) listFields(i int32) {
 	r := m.row
-	end := r.end(i)
-	var counts [excluded + 1]int
-	for k := i + 1; k < end; k = r.end(k) {
-		counts[r.roleOf(k)]++
-	}
-	isRow := i == 0
-	isMixed := counts[element] > 0 && (counts[ownText] > 1 || counts[ownText] == 1 && !isRow)
-	isField := [excluded + 1]bool{attribute: true, element: isRow || !isMixed, ownText: !isMixed}
+	isMixed := r.parts[i].isMixed
+	isField := [excluded + 1]bool{attribute: true, element: i == 0 || !isMixed, ownText: !isMixed}
 	m.objects++
-	for k := i + 1; k < end; k = r.end(k) {
-		if isField[r.roleOf(k)] {
+	for k, end := i+1, r.end(i); k < end; k = r.end(k) {
+		if isField[r.parts[k].role] {
 			m.list(k)
 		}
 	}

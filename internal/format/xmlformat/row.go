@@ -22,9 +22,11 @@ type part struct {
 	nested   int32 // how many of the parts after it are inside it
 	// repeat is the next part of the same element with the same field, or 0. A recordMaker sets it.
 	repeat int32
+	role   role // that of its label
+	// isMixed says that an element has both text and children, whose order fields would lose.
+	// A row's children are its columns, so for that it takes text in several pieces.
+	isMixed bool
 }
-
-func (r *row) roleOf(i int32) role { return r.labels.all[r.parts[i].label].role }
 
 // end returns the first part that follows part i and is not inside it.
 func (r *row) end(i int32) int32 { return i + 1 + r.parts[i].nested }
@@ -42,6 +44,7 @@ func (r *row) addPart(label int32, from int) {
 	r.parts = append(r.parts, part{})
 	p := &r.parts[len(r.parts)-1]
 	p.label = label
+	p.role = r.labels.all[label].role
 	p.from = int32(from)
 	p.to = int32(len(r.data))
 }
@@ -52,38 +55,69 @@ func (r *row) gather(t *xmltoken.Reader, unread *leftout.Unread) error {
 		r.parts = column.GrowLong(r.parts, r.settings.limits.Values)
 	}
 	r.addPart(r.labels.find(t.Name(), false), len(r.data))
-	r.gatherAttributes(t.Attributes, unread)
+	if len(t.Attributes) > 0 {
+		r.gatherAttributes(t.Attributes, unread)
+	}
 	if err := r.settings.limits.Check(0, len(r.parts), len(t.Open)); err != nil {
 		return err
 	}
 	from := len(r.data)
-	hasChildren := false
-	text, hasEnded := t.Leaf()
+	text, isLeaf := t.Leaf()
 	r.data = append(r.data, text...)
-	for !hasEnded {
-		kind, err := t.Next()
-		switch kind {
-		case xmltoken.Text:
-			r.data = append(r.data, t.Text...)
-		case xmltoken.Start:
-			r.addOwnText(from, false)
-			err = r.gather(t, unread)
-			from = len(r.data)
-			hasChildren = true
-		case xmltoken.End:
-			hasEnded = true
-		}
-		if err != nil {
-			return err
-		}
-	}
-	// An element that has nothing but text needs no second part for it, unless it is the row.
-	if own == 0 || len(r.parts) > own+1 {
-		r.addOwnText(from, !r.settings.trim && !hasChildren)
+	if isLeaf {
+		r.endLeaf(own, from)
+	} else if err := r.gatherContent(own, t, unread); err != nil {
+		return err
 	}
 	r.parts[own].to = int32(len(r.data))
 	r.parts[own].nested = int32(len(r.parts) - own - 1)
 	return nil
+}
+
+// endLeaf takes the text of an element with no children, which lies in data from a position on.
+func (r *row) endLeaf(own, from int) {
+	// One that has nothing else needs no second part for it, unless it is the row.
+	needsPart := own == 0 || len(r.parts) > own+1
+	if needsPart && len(r.value(from, len(r.data))) > 0 {
+		r.addPart(ownTextLabel, from)
+	}
+}
+
+// gatherContent reads up to the end tag of the element with a part.
+func (r *row) gatherContent(own int, t *xmltoken.Reader, unread *leftout.Unread) error {
+	from := len(r.data)
+	hasChildren := false
+	// White space between children is only layout.
+	isLayout := true
+	texts := 0
+	for {
+		r.data = append(r.data, t.Indentation()...)
+		kind, err := t.Next()
+		switch {
+		case err != nil:
+			return err
+		case kind == xmltoken.Text:
+			r.data = append(r.data, t.Text...)
+			isLayout = isLayout && len(trimXML(t.Text)) == 0
+			continue
+		case kind == xmltoken.End && !hasChildren:
+			r.endLeaf(own, from)
+			return nil
+		case !isLayout:
+			r.addPart(ownTextLabel, from)
+			texts++
+		}
+		if kind == xmltoken.End {
+			r.parts[own].isMixed = texts > 1 || texts == 1 && own > 0
+			return nil
+		}
+		if err := r.gather(t, unread); err != nil {
+			return err
+		}
+		from = len(r.data)
+		hasChildren = true
+		isLayout = true
+	}
 }
 
 func (r *row) gatherAttributes(attributes []xmltoken.Attribute, unread *leftout.Unread) {
@@ -99,15 +133,14 @@ func (r *row) gatherAttributes(attributes []xmltoken.Attribute, unread *leftout.
 	}
 }
 
-// addOwnText adds a part for the text from a position on. White space is only layout, unless keepsSpace is set.
-func (r *row) addOwnText(from int, keepsSpace bool) {
-	text := r.data[from:]
-	if !keepsSpace {
-		text = trimXML(text)
+// value returns the text between two positions, trimmed if the options say so.
+func (r *row) value(from, to int) []byte {
+	text := r.data[from:to]
+	mayHaveSpace := len(text) > 0 && (text[0] <= ' ' || text[len(text)-1] <= ' ')
+	if mayHaveSpace && r.settings.trim {
+		return trimXML(text)
 	}
-	if len(text) > 0 {
-		r.addPart(ownTextLabel, from)
-	}
+	return text
 }
 
 func trimXML(text []byte) []byte {

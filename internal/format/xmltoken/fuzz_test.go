@@ -60,19 +60,24 @@ func checkTokens(t *testing.T, text string, cut int) {
 	want, isSound := libraryTokens(text)
 	const doctype = `<!DOCTYPE a [<!ENTITY co "A &amp; B">]>`
 	prolog := doctype + "<!--" + strings.Repeat(" ", firstRead-cut-len(doctype)-len("<!---->")) + "-->"
-	for _, takesLeaves := range []bool{false, true} {
-		got, err := ownTokens(prolog+text, takesLeaves)
+	for _, takesShortcuts := range []bool{false, true} {
+		got, err := ownTokens(prolog+text, takesShortcuts)
 		if errors.Is(err, io.EOF) != isSound || !slices.Equal(got, want) {
 			t.Fatalf("%q, cut at %d:\n got %q, %v\nwant %q, sound %v", text, cut, got, err, want, isSound)
 		}
 	}
 }
 
-func ownTokens(text string, takesLeaves bool) (tokens []string, err error) {
+func ownTokens(text string, takesShortcuts bool) (tokens []string, err error) {
 	var r Reader
 	r.Reset(strings.NewReader(text), true)
 	r.Allow(1 << 30)
 	for {
+		if takesShortcuts {
+			if space := r.Indentation(); space != nil {
+				tokens = append(tokens, "text "+string(space))
+			}
+		}
 		kind, err := r.Next()
 		switch {
 		case err != nil:
@@ -90,7 +95,7 @@ func ownTokens(text string, takesLeaves bool) (tokens []string, err error) {
 			prefix, local := a.Name.Split()
 			tokens = append(tokens, fmt.Sprintf("attribute %s %s %s", prefix, local, a.Value))
 		}
-		if !takesLeaves {
+		if !takesShortcuts {
 			continue
 		}
 		leaf, isLeaf := r.Leaf()

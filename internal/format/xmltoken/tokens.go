@@ -128,33 +128,6 @@ func (t *Reader) Next() (kind Kind, err error) {
 	}
 }
 
-// Leaf moves past the end of the element that has just started, if one piece of text is all that it has, and returns
-// that. It only saves calls of Next: wherever it is not sure, it stays where it is.
-func (t *Reader) Leaf() (text []byte, isLeaf bool) {
-	if t.isEmpty {
-		t.closeElement()
-		return nil, true
-	}
-	from := t.pos
-	allowed := t.allowed
-	end := nextStop(t.bytes, from)
-	text = t.bytes[from:end]
-	var err error
-	if t.bytes[end] != '<' {
-		text, end, err = t.scanCharacters(from, '<')
-	}
-	if err == nil && t.hasPlainEndTag(end) {
-		t.pos = end + len("</>") + len(t.Name())
-		if t.pos <= t.allowed {
-			t.closeElement()
-			return text, true
-		}
-	}
-	t.pos = from
-	t.allowed = allowed
-	return nil, false
-}
-
 func (t *Reader) closeElement() {
 	t.isEmpty = false
 	t.Open = t.Open[:len(t.Open)-1]

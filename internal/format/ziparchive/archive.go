@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/alluvia-dev/alluvia/internal/compression"
@@ -45,7 +44,7 @@ func (o *Opener) Open(in reader.Input, s *reader.State) (*zip.Reader, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, fmt.Errorf("the zip archive is cut short or damaged (%w): replace the file with a whole copy", err)
 	}
-	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	archive.RegisterDecompressor(zip.Deflate, newInflater)
 	archive.RegisterDecompressor(methodBzip2, func(from io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(from)) })
 	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
 	// A member gives no more than it declares, so an endless one is known at once.
