@@ -15,6 +15,18 @@ import (
 // A range objects whenever the whole file would, and perhaps more often. The file is then read again in
 // one piece, so the verdict does not depend on how it was split.
 
+// checkQuotes refuses the scanned row, which has this text, if its quotes speak against the dialect.
+func (c *fileReader) checkQuotes(text []byte) (err error) {
+	switch {
+	case len(c.scanner.quotedFields) > 0:
+		err = c.checkQuoted(text)
+		c.hasQuotes = true
+	case !c.hasQuotes && bytes.IndexByte(text, c.scanner.otherQuote()) >= 0:
+		err = c.checkOtherQuotes(text)
+	}
+	return err
+}
+
 // checkQuoted refuses a record whose quotes hold whole rows: most likely a stray quote has met another.
 func (c *fileReader) checkQuoted(text []byte) error {
 	// Lines of words alone may have the width of a row by chance.
@@ -72,7 +84,7 @@ func (c *fileReader) checkOtherQuotes(row []byte) error {
 }
 
 // isTornByLineEnd reports whether the other quote, if it were heeded, would make one record of a row and the
-// lines below it, which as they stand differ in their numbers of fields.
+// lines below it, which as they stand are not all like rows.
 func (c *fileReader) isTornByLineEnd(row []byte) bool {
 	ahead := c.ahead()
 	quote := c.scanner.otherQuote()
@@ -88,7 +100,10 @@ func (c *fileReader) isTornByLineEnd(row []byte) bool {
 		return false
 	}
 	parts := c.cut(sample{text: ahead.text[:joined.places[0].next], whole: true}, own, tabular.SampleLines).Lines
-	return slices.ContainsFunc(parts, func(l tabular.Line) bool { return len(l.Cells) != len(joined.Lines[0].Cells) })
+	isIrregular := func(l tabular.Line) bool {
+		return len(l.Cells) != len(joined.Lines[0].Cells) || !c.layout.reading.Admits(&l)
+	}
+	return slices.ContainsFunc(parts, isIrregular)
 }
 
 // ahead returns the text at the window's position. The window always holds this much, wherever it starts.
