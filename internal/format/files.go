@@ -3,6 +3,7 @@ package format
 import (
 	"github.com/alluvia-dev/alluvia/internal/format/payload"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
+	"github.com/alluvia-dev/alluvia/internal/format/unpack"
 	"github.com/alluvia-dev/alluvia/internal/format/ziparchive"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
@@ -33,7 +34,7 @@ func NewReader(set options.Set, positional []schema.Key) *Reader {
 	}
 	files := format.files(reader.Config{Options: set, Positional: positional, Extensions: format.extensions})
 	if format.zipped {
-		files = ziparchive.Wrap(files, format.extensions)
+		files = ziparchive.Wrap(unpack.Ahead(files), format.extensions)
 	}
 	if format.payloads {
 		files = payload.Wrap(files, set)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/datafile"
 	"github.com/alluvia-dev/alluvia/internal/kafka"
 	"github.com/alluvia-dev/alluvia/internal/storage"
@@ -25,6 +26,8 @@ type Runner struct {
 
 // Run runs a task. An error is never an input's fault, and leaves no data files.
 func (r Runner) Run(ctx context.Context, t Task) (Result, error) {
+	cores.Take()
+	defer cores.Release()
 	switch t.Kind {
 	case ReadFiles:
 		return r.readFiles(ctx, t)

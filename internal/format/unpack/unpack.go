@@ -15,6 +15,9 @@ import (
 // maxLayers is how many times over a file may be compressed.
 const maxLayers = 3
 
+// readSize is how much of a file is read at once. Inflating slows down at each end of its input.
+const readSize = 64 << 10
+
 // Unpacker opens one file at a time, and keeps its buffers. The zero value is ready for use.
 type Unpacker struct {
 	raw    bufio.Reader
@@ -29,9 +32,11 @@ type layer struct {
 // Open returns what a file unpacks to, and the first bytes of that. It notes the compressions in s.
 func (u *Unpacker) Open(body io.Reader, s *reader.State) (in *bufio.Reader, head []byte, err error) {
 	s.Packing = ""
-	// An archive's member is none of the file's own bytes, which the archive has counted.
-	if _, isMember := body.(*stream); !isMember {
+	if !isUnpacked(body) {
 		body = s.Meter.CountPacked(body)
+	}
+	if u.raw.Size() == 0 {
+		u.raw = *bufio.NewReaderSize(nil, readSize)
 	}
 	in = &u.raw
 	in.Reset(body)
@@ -50,6 +55,15 @@ func (u *Unpacker) Open(body io.Reader, s *reader.State) (in *bufio.Reader, head
 		in = &l.out
 		s.Packing += ", " + string(codec)
 	}
+}
+
+// isUnpacked reports whether a body is what a file unpacks to, such as an archive's member. The file's own bytes are counted already.
+func isUnpacked(body io.Reader) bool {
+	switch body.(type) {
+	case *stream, *ahead:
+		return true
+	}
+	return false
 }
 
 // Watch meters what a decompressor gives, and gives its errors their place. If
