@@ -1,6 +1,14 @@
 package excelformat
 
-// This file lets one core scan a sheet while another loads its rows.
+import (
+	"io"
+	"math"
+
+	"github.com/alluvia-dev/alluvia/internal/compression"
+	"github.com/alluvia-dev/alluvia/internal/format/ziparchive"
+)
+
+// This file spreads a large sheet over spare cores: one goroutine unpacks it, a second scans it, and the caller's loads its rows.
 
 const (
 	// minAheadBytes is the least XML for which that is worth it.
@@ -10,6 +18,22 @@ const (
 	blockRows   = 256
 	blockBytes  = 256 << 10
 )
+
+// rowsAhead does what rows does. Meanwhile visit must leave the State's Meter and the workbook's parts alone.
+func (w *workbook) rowsAhead(s sheet, within area, visit rowVisitor) error {
+	// The scan needs the Meter for shared strings. A member gives no more than it declares, so it can be counted first.
+	if err := w.state.Meter.Add(int64(s.member.UncompressedSize64)); err != nil {
+		return err
+	}
+	member, err := ziparchive.OpenMember(s.member, &compression.Meter{Ratio: math.MaxInt64})
+	if err != nil {
+		return err
+	}
+	return w.buffers.prefetcher.With(member, func(text io.Reader) error {
+		scan := func(add rowVisitor) error { return w.scanRows(text, within, add) }
+		return scanAhead(scan, visit)
+	})
+}
 
 type rowBlock struct {
 	rows        [blockRows]sheetRow
@@ -75,13 +99,9 @@ func (q *rowQueue) add(row *sheetRow) error {
 	return nil
 }
 
-// stop waits for the scan to end, which it does when it next needs a block.
+// stop waits for the scan to end, which it does when it runs out of blocks.
 func (q *rowQueue) stop() {
 	close(q.empty)
-	for range q.empty {
-		continue
-	}
-	for range q.full {
-		continue
+	for range q.full { //nolint:revive // The rows that were not visited are dropped.
 	}
 }

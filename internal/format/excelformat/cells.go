@@ -127,8 +127,8 @@ func (w *workbook) readContent(row *sheetRow, t *xmltoken.Reader, typ cellType) 
 			isInline = typ == inlineCell
 			row.Data, err = appendContent(row.Data[:from], t, true)
 		case name.Is("f"):
-			w.formula, err = appendContent(append(w.formula[:0], '='), t, false)
-			formula = w.formula
+			w.buffers.formula, err = appendContent(append(w.buffers.formula[:0], '='), t, false)
+			formula = w.buffers.formula
 		}
 	}
 	return formula, err

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
+	"github.com/alluvia-dev/alluvia/internal/format/unpack"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
 	"github.com/alluvia-dev/alluvia/internal/format/ziparchive"
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -38,10 +40,16 @@ func parseSettings(c reader.Config) settings {
 
 type fileReader struct {
 	settings settings
-	// These keep their buffers from one workbook to the next.
 	archives ziparchive.Opener
-	tokens   xmltoken.Reader
-	strings  sharedStrings
+	buffers  buffers
+}
+
+// buffers are kept from one workbook to the next.
+type buffers struct {
+	tokens     xmltoken.Reader
+	prefetcher unpack.Prefetcher
+	strings    sharedStrings
+	formula    []byte
 }
 
 // NewReader returns the reader of workbooks.
@@ -121,13 +129,11 @@ func (w *workbook) readSheet(s sheet, within area, b reader.Builder) error {
 		}
 		return t.add(row)
 	}
-	scan := func(visit rowVisitor) error { return w.rows(s, within, visit) }
-	var err error
-	if s.member.UncompressedSize64 < minAheadBytes {
-		err = scan(take)
-	} else {
-		err = scanAhead(scan, take)
+	rows := w.rows
+	if s.member.UncompressedSize64 >= minAheadBytes && !w.isSurvey && cores.Spare() {
+		rows = w.rowsAhead
 	}
+	err := rows(s, within, take)
 	if err == nil {
 		err = t.finish()
 	}

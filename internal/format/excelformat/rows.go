@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 
 	"github.com/xuri/excelize/v2"
 
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
+	"github.com/alluvia-dev/alluvia/internal/format/ziparchive"
 )
 
 // area is a rectangle of cells, counted from 1.
@@ -31,8 +33,16 @@ type sheetScanner struct {
 
 // rows calls visit for each row that has a value: with its cells outside an area, and then with those in it.
 func (w *workbook) rows(s sheet, within area, visit rowVisitor) error {
+	text, err := ziparchive.OpenMember(s.member, &w.state.Meter)
+	if err != nil {
+		return err
+	}
+	return w.scanRows(text, within, visit)
+}
+
+func (w *workbook) scanRows(text io.Reader, within area, visit rowVisitor) error {
 	scanner := sheetScanner{book: w, within: within, visit: visit}
-	if err := w.walk(w.tokens, s.member, scanner.element); err != nil {
+	if err := w.walkText(&w.buffers.tokens, text, scanner.element); err != nil {
 		return err
 	}
 	return scanner.endRow()

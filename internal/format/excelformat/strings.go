@@ -30,8 +30,8 @@ type sharedStrings struct {
 }
 
 // openStrings reads those of a part, which may be nil. A survey seldom needs many, so it reads them when a cell asks.
-func (w *workbook) openStrings(member *zip.File, isSurvey bool) error {
-	s := w.strings
+func (w *workbook) openStrings(member *zip.File) error {
+	s := &w.buffers.strings
 	s.ends = s.ends[:0]
 	s.unfinished = member
 	switch {
@@ -40,7 +40,7 @@ func (w *workbook) openStrings(member *zip.File, isSurvey bool) error {
 	// A member gives no more than it declares, so none of one that is too large needs to be read.
 	case member.UncompressedSize64 > uint64(w.settings.limits.BlockBytes):
 		return w.tooManyStrings()
-	case isSurvey:
+	case w.isSurvey:
 		return nil
 	}
 	if size := int(member.UncompressedSize64); size > cap(s.text) {
@@ -58,7 +58,7 @@ func (w *workbook) tooManyStrings() error {
 // readStrings reads so many, from the first on.
 func (w *workbook) readStrings(count int) error {
 	maxStrings := w.settings.limits.BlockBytes / bytesPerString
-	s := w.strings
+	s := &w.buffers.strings
 	s.text = s.text[:0]
 	s.ends = s.ends[:0]
 	err := w.walk(&s.tokens, s.unfinished, func(t *xmltoken.Reader) (err error) {
@@ -95,7 +95,7 @@ func (s *sharedStrings) endString(most int) {
 
 // sharedString returns the one whose number a cell has.
 func (w *workbook) sharedString(number []byte) ([]byte, error) {
-	s := w.strings
+	s := &w.buffers.strings
 	i, ok := parseIndex(number)
 	if !ok {
 		i, ok = parseIndex(bytes.TrimSpace(number))

@@ -311,22 +311,21 @@ func (t *sheetTable) isSubtotal(row *sheetRow) (bool, error) {
 	return false, nil
 }
 
-// recordOf returns a row with a value for each of t.positions.
+// recordOf returns a row with a value for each of t.positions, which cover its columns.
 func (t *sheetTable) recordOf(row *sheetRow) *column.Record {
 	if len(row.columns) == len(t.positions) && len(t.settings.null) == 0 {
 		return &row.Record
 	}
 	t.record.Reset(row.Data)
-	next := 0
-	for _, position := range t.positions {
-		var v column.Value
-		if next < len(row.columns) && row.columns[next] == position {
-			if !t.settings.null.Has(row.Bytes(row.Values[next].Text)) {
-				v = row.Values[next]
-			}
-			next++
+	t.record.Values = append(t.record.Values, make([]column.Value, len(t.positions))...)
+	at := 0
+	for i, position := range row.columns {
+		for t.positions[at] < position {
+			at++
 		}
-		t.record.Values = append(t.record.Values, v)
+		if !t.settings.null.Has(row.Bytes(row.Values[i].Text)) {
+			t.record.Values[at] = row.Values[i]
+		}
 	}
 	return &t.record
 }

@@ -42,7 +42,7 @@ var escapedCharacter = regexp.MustCompile(`_x[[:xdigit:]]{4}_`)
 
 // appendUnescaped appends text in which a character may be written as in _x000D_. It may lie where it is to go.
 func appendUnescaped(dst, text []byte) []byte {
-	if len(text) < len("_x000D_") || !bytes.Contains(text, []byte("_x")) {
+	if len(text) < len("_x000D_") || bytes.IndexByte(text, '_') < 0 || !bytes.Contains(text, []byte("_x")) {
 		return append(dst, text...)
 	}
 	return append(dst, escapedCharacter.ReplaceAllFunc(text, func(m []byte) []byte {

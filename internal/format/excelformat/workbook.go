@@ -27,17 +27,16 @@ const bytesPerElement = 64
 type workbook struct {
 	settings *settings
 	state    *reader.State
-	tokens   *xmltoken.Reader
+	// isSurvey says that only the rows' shape is wanted, and often only that of the first.
+	isSurvey bool
+	buffers  *buffers
 	archive  *zip.Reader
 	parts    map[string]*zip.File // by ziparchive.PartName
 	// folder is the one that has the list of sheets. Excel calls it xl.
-	folder  string
-	sheets  []sheet
-	is1904  bool
-	strings *sharedStrings
-	styles  styles
-	// formula is the buffer for that of a cell.
-	formula []byte
+	folder string
+	sheets []sheet
+	is1904 bool
+	styles styles
 }
 
 type sheet struct {
@@ -68,18 +67,18 @@ func (r *fileReader) openWorkbook(in reader.Input, state *reader.State) (*workbo
 	case main == nil:
 		return nil, content.Mismatch("a zip archive", "an Excel workbook")
 	}
-	w := &workbook{settings: &r.settings, state: state, tokens: &r.tokens, archive: archive, strings: &r.strings}
+	w := &workbook{settings: &r.settings, state: state, isSurvey: in.Survey, buffers: &r.buffers, archive: archive}
 	w.parts = map[string]*zip.File{}
 	for _, member := range slices.Backward(archive.File) {
 		w.parts[ziparchive.PartName(member.Name)] = member
 	}
-	if err := w.open(main, in.Survey); err != nil {
+	if err := w.open(main); err != nil {
 		return nil, reader.Damaged("the workbook", err)
 	}
 	return w, nil
 }
 
-func (w *workbook) open(main *zip.File, isSurvey bool) error {
+func (w *workbook) open(main *zip.File) error {
 	folder, name := path.Split(ziparchive.PartName(main.Name))
 	w.folder = folder
 	related, err := w.readRelations(folder + "_rels/" + name + ".rels")
@@ -92,7 +91,7 @@ func (w *workbook) open(main *zip.File, isSurvey bool) error {
 	if err := w.readStyles(related.styles); err != nil {
 		return err
 	}
-	return w.openStrings(related.sharedStrings, isSurvey)
+	return w.openStrings(related.sharedStrings)
 }
 
 // relations are the parts that a workbook refers to. Those that it lacks are nil.
@@ -153,7 +152,11 @@ func (w *workbook) walk(t *xmltoken.Reader, member *zip.File, visit elementVisit
 	if err != nil {
 		return err
 	}
-	t.Reset(body, false)
+	return w.walkText(t, body, visit)
+}
+
+func (w *workbook) walkText(t *xmltoken.Reader, text io.Reader, visit elementVisitor) (err error) {
+	t.Reset(text, false)
 	t.MaxDepth = w.settings.limits.Depth
 	for err == nil {
 		t.Allow(w.settings.limits.RecordBytes)
@@ -179,7 +182,7 @@ func (w *workbook) walkSmall(member *zip.File, visit elementVisitor) error {
 		return tooLarge
 	}
 	elements := 0
-	return w.walk(w.tokens, member, func(t *xmltoken.Reader) error {
+	return w.walk(&w.buffers.tokens, member, func(t *xmltoken.Reader) error {
 		elements++
 		if elements > maxElements {
 			return tooLarge
