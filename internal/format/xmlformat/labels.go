@@ -49,6 +49,8 @@ type labels struct {
 	// The labels by their names, and the fields by their keys.
 	ofElements, ofAttributes, byKey map[string]int32
 	last                            int32
+	// objects counts those that the fields have been listed for.
+	objects uint64
 }
 
 func (l *labels) startRow() {

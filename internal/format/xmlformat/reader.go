@@ -51,8 +51,7 @@ type fileReader struct {
 	settings settings
 	unpacker unpack.Unpacker
 	tokens   xmltoken.Reader
-	row      row
-	records  recordMaker
+	labels   labels
 
 	// These are of the file being read. markLength is that of its UTF-8 byte-order mark.
 	markLength int64
@@ -62,9 +61,7 @@ type fileReader struct {
 // NewReader returns the reader of XML files.
 func NewReader(c reader.Config) reader.Reader {
 	x := &fileReader{settings: parseSettings(c.Options)}
-	x.row.settings = &x.settings
-	x.row.labels.settings = &x.settings
-	x.records.row = &x.row
+	x.labels.settings = &x.settings
 	return x
 }
 
@@ -123,12 +120,16 @@ func (x *fileReader) offset() int64 { return x.markLength + x.tokens.Offset() }
 
 // readRows reads those of the input, from the one that has just started.
 func (x *fileReader) readRows(in *reader.Input, b reader.Builder, s *reader.State) (extent reader.Extent, err error) {
+	maker := recordMakers.Get().(*recordMaker)
+	defer recordMakers.Put(maker)
+	maker.row.settings = &x.settings
+	maker.row.labels = &x.labels
 	extent.First = x.offset()
 	context := x.tokens.Context()
 	for err == nil && in.Reaches(x.offset()) {
-		err = x.row.read(&x.tokens, &s.Unread)
+		err = maker.row.read(&x.tokens, &s.Unread)
 		if err == nil {
-			err = b.Object(x.records.record())
+			err = b.Object(maker.record())
 		}
 		if err != nil {
 			return extent, x.locate(err)

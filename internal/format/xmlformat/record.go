@@ -2,32 +2,37 @@ package xmlformat
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 )
 
-// recordMaker makes a record of a row.
+// recordMaker holds a row, and makes a record of it.
 type recordMaker struct {
-	row      *row
+	row      row
 	composer column.Composer
 	// firsts has the first part of each field, for the objects that are being made.
 	firsts []int32
-	// objects counts those that have been started.
-	objects uint64
 }
+
+// recordMakers has those that are not in use. A first run reads a file's start twice, with
+// two readers, and a very long record would otherwise take its memory for each.
+var recordMakers = sync.Pool{New: func() any { return new(recordMaker) }}
 
 // record is valid until the next call.
 func (m *recordMaker) record() *column.Record {
 	c := &m.composer
 	c.Start()
 	c.Form = column.Element
-	c.Values = slices.Grow(c.Values, len(m.row.parts)+spareValues)
+	m.firsts = m.firsts[:0]
+	if parts := len(m.row.parts); parts >= column.LongRecord {
+		// Growing step by step would leave several times the record's size as garbage.
+		c.Values = slices.Grow(c.Values, parts+parts/64)
+		c.Data = slices.Grow(c.Data, len(m.row.data)+parts*len("null,"))
+	}
 	m.addElement(0)
 	return &c.Record
 }
-
-// spareValues is room for arrays, which have no part, so that a long record's values are seldom copied.
-const spareValues = 64
 
 // addElement adds part i: its text if that is all it has, and otherwise an object.
 func (m *recordMaker) addElement(i int32) {
@@ -47,7 +52,7 @@ func (m *recordMaker) addElement(i int32) {
 }
 
 func (m *recordMaker) addObject(firsts []int32) {
-	c, r := &m.composer, m.row
+	c, r := &m.composer, &m.row
 	c.Open(column.Object)
 	for _, i := range firsts {
 		p := &r.parts[i]
@@ -66,7 +71,7 @@ func (m *recordMaker) addObject(firsts []int32) {
 }
 
 func (m *recordMaker) addValue(i int32) {
-	r := m.row
+	r := &m.row
 	p := &r.parts[i]
 	if p.nested > 0 {
 		m.addElement(i)
@@ -83,10 +88,10 @@ func (m *recordMaker) addValue(i int32) {
 // listFields adds those of element i to m.firsts, in the order in which they first come.
 // A mixed element has its content with the tags as its text, and only a row then keeps its children.
 func (m *recordMaker) listFields(i int32) {
-	r := m.row
+	r := &m.row
 	isMixed := r.parts[i].isMixed
 	isField := [excluded + 1]bool{attribute: true, element: i == 0 || !isMixed, ownText: !isMixed}
-	m.objects++
+	r.labels.objects++
 	for k, end := i+1, r.end(i); k < end; k = r.end(k) {
 		if isField[r.parts[k].role] {
 			m.list(k)
@@ -102,13 +107,13 @@ func (m *recordMaker) listFields(i int32) {
 
 // list makes part k the first of its field in the latest object, or the repeat of the one before it.
 func (m *recordMaker) list(k int32) {
-	r := m.row
+	r := &m.row
 	f := &r.labels.fields[r.labels.all[r.parts[k].label].field]
-	if f.object == m.objects {
+	if f.object == r.labels.objects {
 		r.parts[f.last].repeat = k
 	} else {
 		m.firsts = append(m.firsts, k)
 	}
-	f.object = m.objects
+	f.object = r.labels.objects
 	f.last = k
 }

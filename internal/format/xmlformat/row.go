@@ -9,7 +9,7 @@ import (
 // row is all that one element has. It is gathered before it becomes a record, since repeats need not be neighbours.
 type row struct {
 	settings *settings
-	labels   labels
+	labels   *labels
 	// parts are in the file's order, and data has all of their text in that order, with the white space between them.
 	parts []part
 	data  []byte

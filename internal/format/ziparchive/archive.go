@@ -60,11 +60,32 @@ func (o *Opener) Open(in reader.Input, s *reader.State) (*zip.Reader, error) {
 }
 
 func (o *Opener) randomAccess(in reader.Input) (io.ReaderAt, error) {
+	if in.Random != nil && in.Survey {
+		return &surveyReader{file: in.Random, size: in.Size, from: readahead.NewReader(in.Random, in.Size, surveyAhead, in.Size)}, nil
+	}
 	if in.Random != nil {
 		return readahead.NewReader(in.Random, in.Size, readahead.Far, in.Size), nil
 	}
 	data, err := o.whole.Load(in.Body, in.Size)
 	return bytes.NewReader(data), err
+}
+
+// surveyAhead is how far a survey looks ahead until it has read twice that much. It often wants only a member's start.
+const surveyAhead = 512 << 10
+
+type surveyReader struct {
+	file       io.ReaderAt
+	size, read int64
+	from       *readahead.Reader
+}
+
+func (r *surveyReader) ReadAt(p []byte, offset int64) (int, error) {
+	wasNear := r.read < 2*surveyAhead
+	r.read += int64(len(p))
+	if wasNear && r.read >= 2*surveyAhead {
+		r.from = readahead.NewReader(r.file, r.size, readahead.Far, r.size)
+	}
+	return r.from.ReadAt(p, offset)
 }
 
 // OpenMember returns what a member unpacks to.
