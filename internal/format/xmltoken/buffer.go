@@ -31,7 +31,7 @@ type buffer struct {
 	offset, lines int64
 }
 
-func (b *buffer) reset(source io.Reader, offset int64) {
+func (b *buffer) restart(source io.Reader, offset int64) {
 	kept := b.bytes
 	if cap(kept) == 0 || cap(kept) > bufferSize+padding {
 		kept = make([]byte, firstRead+padding)

@@ -33,7 +33,7 @@ func (t *Reader) Jump(later io.Reader, offset int64) error {
 	opening := slices.Concat([]byte("<"), t.Name())
 	t.closeElement()
 	t.copyNames()
-	t.buffer.reset(later, offset)
+	t.restart(later, offset)
 	for {
 		found := bytes.Index(t.rest(), opening)
 		after := t.pos + found + len(opening)

@@ -79,10 +79,10 @@ type Reader struct {
 	declared encoding.Encoding
 }
 
-// Reset turns to a text in the encoding that it declares, unless settled says that it is UTF-8 already. It keeps the buffers.
+// Reset turns to a text in the encoding that it declares, unless settled says that it is UTF-8 already. It keeps only the buffers.
 func (t *Reader) Reset(text io.Reader, settled bool) {
 	*t = Reader{Open: t.Open[:0], Attributes: t.Attributes[:0], buffer: t.buffer, soundNames: t.soundNames, settled: settled}
-	t.buffer.reset(text, 0)
+	t.restart(text, 0)
 }
 
 // Allow lets so many more bytes be read, in the place of what was left. After Reset none may be.

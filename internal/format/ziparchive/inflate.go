@@ -29,7 +29,7 @@ func (i *inflater) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := i.from.Read(p)
-	if err == io.EOF { //nolint:errorlint // A reader's end is never wrapped.
+	if err == io.EOF {
 		inflaters.Put(i.from)
 		i.from = nil
 	}
