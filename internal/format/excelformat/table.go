@@ -291,10 +291,12 @@ func (t *sheetTable) push() error {
 func (t *sheetTable) addToSums(row *sheetRow) {
 	for i, position := range row.columns {
 		switch v := &row.Values[i]; {
-		case position < t.left, v.Form == column.ISO:
+		case position < t.left:
 		case v.Kind == column.Number:
 			t.sums.AddNumber(position-t.left, row.numbers[i])
-		case tabular.MayBeNumber(row.Bytes(v.Text)):
+		case v.Form == column.ISO, tabular.StartsWithLetter(row.Bytes(v.Text)):
+			t.sums.AddOther(position - t.left)
+		default:
 			t.sums.Add(position-t.left, string(row.text(i)))
 		}
 	}

@@ -79,7 +79,8 @@ var decimalMarks = [...]rune{'.', ','}
 
 type sum struct {
 	under [len(decimalMarks)]float64
-	count int
+	// count is that of the numbers, and words that of the other cells that are not empty.
+	count, words int
 }
 
 // columnSums has a sum for each column.
@@ -93,7 +94,11 @@ type Sums struct {
 
 // Add takes a cell of any kind.
 func (s *Sums) Add(column int, cell string) {
-	if cell == "" || !isNumber(cell) {
+	if cell == "" {
+		return
+	}
+	if !isNumber(cell) {
+		s.AddOther(column)
 		return
 	}
 	var amounts [len(decimalMarks)]float64
@@ -107,6 +112,7 @@ func (s *Sums) Add(column int, cell string) {
 // AddNumber takes a cell that is stored as a number, and so has no notation.
 func (s *Sums) AddNumber(column int, value float64) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
+		s.AddOther(column)
 		return
 	}
 	amounts := [len(decimalMarks)]float64{value, value}
@@ -114,16 +120,24 @@ func (s *Sums) AddNumber(column int, value float64) {
 	s.group.add(column, amounts)
 }
 
-// MayBeNumber quickly rules out most cells of text, which Add would pass over: those that start with a letter.
-func MayBeNumber(cell []byte) bool {
-	return len(cell) > 0 && (cell[0]|0x20 < 'a' || cell[0]|0x20 > 'z')
+// AddOther takes a cell that is neither empty nor a number.
+func (s *Sums) AddOther(column int) {
+	s.all.at(column).words++
+	s.group.at(column).words++
 }
 
-func (s *columnSums) add(column int, amounts [len(decimalMarks)]float64) {
+// StartsWithLetter quickly finds most of the cells that AddOther may take.
+func StartsWithLetter(cell []byte) bool { return len(cell) > 0 && (cell[0]|0x20)-'a' < 26 }
+
+func (s *columnSums) at(column int) *sum {
 	if column >= len(*s) {
 		*s = append(*s, make([]sum, column+1-len(*s))...)
 	}
-	to := &(*s)[column]
+	return &(*s)[column]
+}
+
+func (s *columnSums) add(column int, amounts [len(decimalMarks)]float64) {
+	to := s.at(column)
 	to.count++
 	for i, amount := range amounts {
 		to.under[i] += amount
@@ -178,6 +192,10 @@ func (s columnSums) areIn(l *Line, shape Shape) Answer {
 
 // equals allows for a total that was rounded, and for rows that were rounded after they were added.
 func (s sum) equals(cell string) bool {
+	// Nobody adds up a column of text, though it may have a number here and there.
+	if s.words > 2*s.count {
+		return false
+	}
 	for i, mark := range decimalMarks {
 		total, decimals := parseAmount(cell, mark)
 		tolerance := 1e-9 * math.Abs(total)
