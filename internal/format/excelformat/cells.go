@@ -1,129 +1,135 @@
 package excelformat
 
 import (
-	"encoding/xml"
-	"fmt"
-	"math"
+	"bytes"
 	"strconv"
-	"strings"
-	"time"
+
+	"github.com/xuri/excelize/v2"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
-	"github.com/alluvia-dev/alluvia/internal/logical"
-	"github.com/alluvia-dev/alluvia/schema"
 )
 
 // This file turns a cell into a value.
 
-// addCell reads the cell that has just started.
-func (w *workbook) addCell(row *sheetRow, position int, t *xmltoken.Reader, start xml.StartElement) error {
-	from := len(row.Data)
-	typ := attribute(start, "t")
-	var formula []byte
-	isInline := false
-	for depth := len(t.Open); len(t.Open) >= depth; {
-		token, err := t.Next()
-		child, _ := token.(xml.StartElement)
-		// Some writers give a cell both an inline string and a value. Its type says which of them counts.
-		switch name := child.Name.Local; {
-		case name == "is" && (typ == "inlineStr" || len(row.Data) == from):
-			isInline = typ == "inlineStr"
-			row.Data, err = appendContent(row.Data[:from], t, true)
-		case name == "v" && !isInline:
-			row.Data, err = appendContent(row.Data[:from], t, false)
-		case name == "f":
-			formula, err = appendContent([]byte("="), t, false)
-		}
-		if err != nil {
-			return err
-		}
+// cellType says what a cell's text is.
+type cellType uint8
+
+const (
+	numberCell cellType = iota
+	sharedCell
+	inlineCell
+	// resultCell has the text that a formula gave.
+	resultCell
+	booleanCell
+	dateCell
+	errorCell
+)
+
+func cellTypeOf(name []byte) cellType {
+	switch string(name) {
+	case "s":
+		return sharedCell
+	case "inlineStr":
+		return inlineCell
+	case "str":
+		return resultCell
+	case "b":
+		return booleanCell
+	case "d":
+		return dateCell
+	case "e":
+		return errorCell
 	}
-	v := column.Value{Kind: column.String, Form: column.Cell}
-	raw := string(row.Data[from:])
-	switch data := row.Data[:from]; {
-	case raw == "" && formula != nil && typ != "str":
-		// The formula has never been calculated.
-		v.Kind = column.Opaque
-		row.Data = column.AppendQuoted(data, string(formula))
-	case raw == "", typ == "str", typ == "inlineStr":
-	case typ == "e":
-		v.Kind = column.Opaque
-		row.Data = column.AppendQuoted(data, raw)
-	case typ == "b":
-		v = column.Value{Kind: column.Boolean}
-		row.Data = strconv.AppendBool(data, raw != "0" && raw != "false")
-	case typ == "d":
-		v.Form = column.ISO
-	case typ == "s":
-		text, err := w.strings.find(raw)
-		if err == nil {
-			// Each use of a string unpacks it anew.
-			err = w.state.Meter.Add(int64(len(text)))
-		}
+	return numberCell
+}
+
+// cellTag is what a cell's start tag says.
+type cellTag struct {
+	column int // or 0 if it does not say
+	typ    cellType
+	style  int
+}
+
+func readCellTag(t *xmltoken.Reader) (tag cellTag, err error) {
+	tag.typ = cellTypeOf(t.Attribute("t"))
+	tag.style, _ = parseIndex(t.Attribute("s"))
+	name := t.Attribute("r")
+	if len(name) == 0 {
+		return tag, nil
+	}
+	column, letters := addLetters(name, 0)
+	if _, digits := addDigits(0, name[letters:]); column > 0 && letters+digits == len(name) {
+		tag.column = column
+		return tag, nil
+	}
+	tag.column, err = excelize.ColumnNameToNumber(string(bytes.TrimRight(name, "0123456789")))
+	return tag, err
+}
+
+// addLetters returns the number of the column whose capitals are at a position, such as 28 for AB, and their end.
+func addLetters(text []byte, from int) (column, end int) {
+	for end = from; end < len(text) && end < from+len("XFD") && text[end]-'A' < 26; end++ {
+		column = column*26 + int(text[end]-'A') + 1
+	}
+	return column, end
+}
+
+// cellValue is what a cell is beside its text.
+type cellValue struct {
+	kind   column.Kind
+	form   column.Form
+	number float64 // of that kind
+}
+
+var textValue = cellValue{kind: column.String, form: column.Cell}
+
+// value puts in the place of a cell's text, which lies in a row's data from a position on, what that stands for.
+func (w *workbook) value(row *sheetRow, from int, tag *cellTag) (cellValue, error) {
+	v := textValue
+	written := row.Data[from:]
+	switch tag.typ {
+	case numberCell:
+		v, row.Data = w.number(row.Data, from, w.styles.of(tag.style))
+	case sharedCell:
+		text, err := w.sharedString(written)
 		if err != nil {
-			return err
+			return v, err
 		}
 		row.Data = append(row.Data[:from], text...)
-	default:
-		style, _ := strconv.Atoi(attribute(start, "s"))
-		v, row.Data = w.number(data, raw, w.styles.of(style))
+	case errorCell:
+		v.kind = column.Opaque
+		row.Data = column.AppendQuoted(row.Data[:from], string(written))
+	case booleanCell:
+		v = cellValue{kind: column.Boolean}
+		row.Data = strconv.AppendBool(row.Data[:from], string(written) != "0" && string(written) != "false")
+	case dateCell:
+		v.form = column.ISO
 	}
-	if len(row.Data) > from {
-		v.Text = column.SpanOf(from, len(row.Data))
-		row.Values = append(row.Values, v)
-		row.columns = append(row.columns, position)
-	}
-	return nil
+	return v, nil
 }
 
-// number appends a number, or the date or time that its style says it is.
-func (w *workbook) number(dst []byte, raw string, style numberStyle) (column.Value, []byte) {
-	const millisPerDay, firstDay, lastDay = 86_400_000, -693_593, 2_958_465
-	const daysInYear = 366
-	f, err := strconv.ParseFloat(strings.TrimSpace(raw), 64)
-	whole, notWhole := strconv.ParseInt(raw, 10, 64)
-	millis := int64(math.Round(f * millisPerDay))
-	epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
-	switch {
-	case w.is1904:
-		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
-	case f < 0:
-		// Excel has no such dates, and other programs count back from its day 0.
-	case f < 60:
-		// Excel counts a 29 February 1900 as its day 60.
-		epoch = epoch.AddDate(0, 0, 1)
-	case f < 61:
-		style.clock = style.clock && !style.date
-		style.date = false
-	}
-	inRange := f >= firstDay && f < lastDay+1
-	hasNoDay := f >= 0 && f < 1 && !w.is1904
-	// A clock that hides a whole year of days is showing the time of a date.
-	hidesDate := style.clock && !style.elapsed && f > daysInYear
-	style.date = style.date || hidesDate
-	onlyClock := style.clock && (!style.date || hasNoDay)
-	switch {
-	case err != nil:
-		return column.Value{Kind: column.String, Form: column.Cell}, append(dst, raw...)
-	case inRange && onlyClock:
-		return column.Value{Kind: column.String}, logical.AppendClock(dst, millis, time.Millisecond)
-	case inRange && style.date && !hasNoDay:
-		at := time.UnixMilli(epoch.UnixMilli() + millis).UTC()
-		if !style.clock && millis%millisPerDay == 0 {
-			return column.Value{Kind: column.String, Form: column.ISO}, at.AppendFormat(dst, time.DateOnly)
+// readContent reads to a cell's end, and appends its text to a row's. It returns its formula, or nil.
+func (w *workbook) readContent(row *sheetRow, t *xmltoken.Reader, typ cellType) (formula []byte, err error) {
+	from := len(row.Data)
+	isInline := false
+	for depth := len(t.Open); len(t.Open) >= depth && err == nil; {
+		var kind xmltoken.Kind
+		kind, err = t.Next()
+		if kind != xmltoken.Start {
+			continue
 		}
-		return column.Value{Kind: column.String, Form: column.ISO}, column.AppendTime(dst, schema.TimestampNTZ, at)
-	case isPadded(f, style.width):
-		return column.Value{Kind: column.Text, Form: column.Cell}, fmt.Appendf(dst, "%0*.0f", style.width, f)
-	case notWhole == nil:
-		return column.Value{Kind: column.Number}, strconv.AppendInt(dst, whole, 10)
+		// Some writers give a cell both an inline string and a value. Its type says which of them counts.
+		switch name := t.Name(); {
+		case name.Is("v") && !isInline:
+			row.Data, err = appendContent(row.Data[:from], t, false)
+		case name.Is("is") && (typ == inlineCell || len(row.Data) == from):
+			isInline = typ == inlineCell
+			row.Data, err = appendContent(row.Data[:from], t, true)
+		case name.Is("f"):
+			w.buffers.formula, err = appendContent(append(w.buffers.formula[:0], '='), t, false)
+			formula = w.buffers.formula
+		}
 	}
-	return column.Value{Kind: column.Number}, column.AppendFloat(dst, f, 64)
-}
-
-// isPadded reports whether a number is shown with zeros in front to fill a width.
-func isPadded(f float64, width int) bool {
-	const exactDigits = 15
-	return width > 1 && !math.Signbit(f) && f == math.Trunc(f) && f < math.Pow10(min(width-1, exactDigits))
+	return formula, err
 }

@@ -98,8 +98,7 @@ func (s *Sums) Add(column int, cell string) {
 		return
 	}
 	if !isNumber(cell) {
-		s.all.at(column).words++
-		s.group.at(column).words++
+		s.AddOther(column)
 		return
 	}
 	var amounts [len(decimalMarks)]float64
@@ -109,6 +108,26 @@ func (s *Sums) Add(column int, cell string) {
 	s.all.add(column, amounts)
 	s.group.add(column, amounts)
 }
+
+// AddNumber takes a cell that is stored as a number, and so has no notation.
+func (s *Sums) AddNumber(column int, value float64) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		s.AddOther(column)
+		return
+	}
+	amounts := [len(decimalMarks)]float64{value, value}
+	s.all.add(column, amounts)
+	s.group.add(column, amounts)
+}
+
+// AddOther takes a cell that is neither empty nor a number.
+func (s *Sums) AddOther(column int) {
+	s.all.at(column).words++
+	s.group.at(column).words++
+}
+
+// StartsWithLetter quickly finds most of the cells that AddOther may take.
+func StartsWithLetter(cell []byte) bool { return len(cell) > 0 && (cell[0]|0x20)-'a' < 26 }
 
 func (s *columnSums) at(column int) *sum {
 	if column >= len(*s) {
