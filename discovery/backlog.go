@@ -30,7 +30,10 @@ type Backlog struct {
 }
 
 func byAge(a, b File) int {
-	return cmp.Or(a.Modified.Time().Compare(b.Modified.Time()), cmp.Compare(a.Path, b.Path))
+	if a.Modified == b.Modified {
+		return cmp.Compare(a.Path, b.Path)
+	}
+	return cmp.Or(cmp.Compare(a.Modified.Seconds, b.Modified.Seconds), cmp.Compare(a.Modified.Nanos, b.Modified.Nanos))
 }
 
 // Len counts the files not yet taken.

@@ -21,11 +21,13 @@ type File struct {
 	Via string
 	// InPlace is as in storage.Object. Closed says that an event has shown this version of such a file to be finished.
 	InPlace, Closed bool
+	// Inode is as in storage.Object.
+	Inode storage.Inode
 	storage.Version
 }
 
 func fileOf(o storage.Object) File {
-	return File{Path: storage.Path(keyOf(o)), InPlace: o.InPlace, Version: o.Version}
+	return File{Path: storage.Path(keyOf(o)), InPlace: o.InPlace, Inode: o.Inode, Version: o.Version}
 }
 
 // Name returns the path under which the file was found.

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/storage"
@@ -34,6 +33,7 @@ func (l *Ledger) chain(ctx context.Context, known Ref) (*Chain, error) {
 			return nil, err
 		}
 	}
+	held := 0
 	for m, commit := l.Head, l.commit; c.base != known && c.base != (Ref{}); {
 		if i := slices.IndexFunc(objects, func(o object) bool { return o.Ref == c.base }); i >= 0 {
 			c.snapshot = &objects[i].Object
@@ -41,18 +41,30 @@ func (l *Ledger) chain(ctx context.Context, known Ref) (*Chain, error) {
 		}
 		if m.Ref != c.base || m.abridged {
 			var err error
-			if m, err = l.read(ctx, c.base.Number, true); err != nil {
+			if m, err = l.readAncestor(ctx, c.base); err != nil {
 				return nil, err
 			}
-			if m.ID != c.base.ID {
-				return nil, l.ambiguous("the manifest %s is from another history: put back the one with id %s, %s",
-					l.store.Location(l.manifestPath(m.Number)), c.base.ID, startOver)
+			// Audit needs the entries of version 1, whose chains were folded before they grew long.
+			if held+len(m.Files) > heldEntries && len(m.Files) > 0 && m.FormatVersion > 1 {
+				m.Files = nil
+				m.abridged = true
 			}
 		}
+		held += len(m.Files)
 		c.links = append(c.links, Batch{m, commit})
 		c.base, commit = m.Parent, m.ParentCommit
 	}
 	return c, nil
+}
+
+// readAncestor returns a manifest of the chain, whole.
+func (l *Ledger) readAncestor(ctx context.Context, r Ref) (*Manifest, error) {
+	m, err := l.read(ctx, r.Number, true)
+	if err == nil && m.ID != r.ID {
+		return nil, l.ambiguous("the manifest %s is from another history: put back the one with id %s, %s",
+			l.store.Location(l.manifestPath(m.Number)), r.ID, startOver)
+	}
+	return m, err
 }
 
 // Batch is a manifest that was committed.
@@ -76,7 +88,7 @@ func (l *Ledger) Recent(ctx context.Context, count int) (batches []Batch, err er
 	return batches, err
 }
 
-// Batches returns the manifests since the snapshot, oldest first.
+// Batches returns the manifests since the snapshot, oldest first. Some may lack their entries.
 func (c *Chain) Batches() []Batch {
 	batches := slices.Clone(c.links)
 	slices.Reverse(batches)
@@ -85,56 +97,6 @@ func (c *Chain) Batches() []Batch {
 
 // Len counts the manifests that the chain holds.
 func (c *Chain) Len() int { return len(c.links) }
-
-// Entries calls visit with the newest entry of each path, in the order of paths.
-// Only the manifests since the snapshot are held in memory.
-func (c *Chain) Entries(ctx context.Context, visit func(Entry) error) error {
-	if c.snapshot == nil && len(c.links) == 1 && ascending(c.links[0].Files) { // as after each commit
-		for i := range c.links[0].Files {
-			if err := visit(c.links[0].entry(i, c.links[0].Commit)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	type place struct{ link, file int }
-	newest := map[storage.Path]place{}
-	for i, link := range slices.Backward(c.links) {
-		for k, e := range link.Files {
-			newest[e.Path] = place{i, k}
-		}
-	}
-	paths := slices.Sorted(maps.Keys(newest))
-	next := func() error {
-		at := newest[paths[0]]
-		paths = paths[1:]
-		return visit(c.links[at.link].entry(at.file, c.links[at.link].Commit))
-	}
-	err := c.readSnapshot(ctx, func(e Entry) error {
-		for len(paths) > 0 && paths[0] < e.Path {
-			if err := next(); err != nil {
-				return err
-			}
-		}
-		if len(paths) > 0 && paths[0] == e.Path {
-			return next()
-		}
-		return visit(e)
-	})
-	for len(paths) > 0 && err == nil {
-		err = next()
-	}
-	return err
-}
-
-func ascending(entries []Entry) bool {
-	for i := 1; i < len(entries); i++ {
-		if entries[i-1].Path >= entries[i].Path {
-			return false
-		}
-	}
-	return true
-}
 
 // Committed reports whether a manifest is the head or one of its ancestors. It
 // also says no once clean-up has taken the manifests that would show it.

@@ -63,8 +63,11 @@ func (e *Entry) readBinary(b []byte) {
 		value, size := binary.Varint(b)
 		*n, b = value, b[size:]
 	}
+	texts := string(b) // They share one allocation.
 	for _, s := range e.texts() {
 		length, size := binary.Uvarint(b)
-		*s, b = string(b[size:size+int(length)]), b[size+int(length):]
+		end := size + int(length)
+		*s = texts[size:end]
+		b, texts = b[end:], texts[end:]
 	}
 }

@@ -108,7 +108,7 @@ func (l *Ledger) checkNew(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if l.home != inTable && string(m.Table) != l.Table.Store.Location("") {
+		if l.home != InTable && string(m.Table) != l.Table.Store.Location("") {
 			return l.ambiguous("the checkpoint location %s belongs to the table at %s: give each table its own", l.home, m.Table)
 		}
 		if m.Parent.Number > 0 {

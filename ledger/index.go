@@ -5,61 +5,60 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
-	"go.etcd.io/bbolt"
+	"github.com/zeebo/xxh3"
 
+	"github.com/alluvia-dev/alluvia/internal/sorted"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
 
-var (
-	filesBucket   = []byte("files")
-	pendingBucket = []byte("pending") // the paths whose Archive is
-	faultsBucket  = []byte("faults")  // the paths that need a look
-	outgrewBucket = []byte("outgrew") // the paths that wait for a wider column
-	marksBucket   = []byte("marks")   // keys only: a Mark, and a path that has had it
-	stateBucket   = []byte("state")
-	headKey       = []byte("head")
-)
+// cacheVersion is part of an index's name, so that no release opens another's layout.
+const cacheVersion = 8
 
 // Index finds a ledger's entries by path. It is a cache on local disk, and is
 // rebuilt from the ledger whenever it is not known to be a prefix of it.
 type Index struct {
-	cache *cacheFile
-	// head is the manifest that the entries reach to. It is unset while they do not.
+	// store has the entry of each path, and the set of paths of each Mark.
+	store *sorted.Store
+	// head is the manifest that the entries reach to. It is unsettled while they do not.
 	head Ref
 	// byContent says that it has marks for contents too.
 	byContent bool
+	changed   bool
 }
 
 // unsettled is the head of an index that is between two manifests.
 var unsettled = Ref{Number: -1}
 
-// OpenIndex opens the index of a ledger in a cache folder. It never waits for
-// another process: if one holds the index, this one gets its own. With no folder,
-// the index lasts only until it is closed. byContent lets it find files by their size and checksum.
+// OpenIndex opens the index of a ledger in a cache folder. It never waits for another process. With no
+// folder, the index lasts only until it is closed. byContent lets it find files by their size and checksum.
 func OpenIndex(folder string, l *Ledger, byContent bool) (*Index, error) {
-	open := scratchCache
-	if folder != "" {
-		open = func() (*cacheFile, error) {
-			return openCache(folder, fmt.Sprintf("%s\x00%s\x00%t", l.Table.Store.Location(""), l.Stream, byContent))
-		}
+	x := &Index{store: &sorted.Store{}, head: unsettled, byContent: byContent}
+	if folder == "" {
+		return x, nil
 	}
-	cache, err := open()
+	identity := xxh3.HashString128(fmt.Sprintf("%s\x00%s\x00%t", l.Table.Store.Location(""), l.Stream, byContent))
+	store, head, err := sorted.Open(filepath.Join(folder, fmt.Sprintf("index-v%d-%x", cacheVersion, identity.Bytes())))
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{cache: cache, head: unsettled, byContent: byContent}
-	return x, cache.db.View(func(tx *bbolt.Tx) error {
-		if state := tx.Bucket(stateBucket); state != nil {
-			return json.Unmarshal(state.Get(headKey), &x.head)
-		}
-		return nil
-	})
+	x.store = store
+	if head == "" {
+		return x, nil
+	}
+	return x, json.Unmarshal([]byte(head), &x.head)
 }
 
 // Close releases the index, and marks it as whole.
-func (x *Index) Close() error { return x.cache.close() }
+func (x *Index) Close() error {
+	defer x.store.Close()
+	if !x.changed {
+		return nil
+	}
+	return x.store.Seal(encodePart(x.head))
+}
 
 // At reports whether the index is at a head.
 func (x *Index) At(head Ref) bool { return x.head == head }
@@ -73,135 +72,133 @@ func (x *Index) Sync(ctx context.Context, l *Ledger) error {
 	if err != nil {
 		return err
 	}
-	if err := x.setHead(unsettled, chain.base != x.head); err != nil {
+	if chain.base != x.head {
+		x.store.Clear()
+	}
+	x.head = unsettled
+	x.changed = true
+	w := indexWriter{index: x}
+	if err := chain.Entries(ctx, w.add); err != nil {
 		return err
 	}
-	var entries []Entry
-	err = chain.Entries(ctx, func(e Entry) error {
-		if entries = append(entries, e); len(entries) < 4096 {
-			return nil
-		}
-		defer func() { entries = entries[:0] }()
-		return x.Put(entries)
-	})
-	if err = errors.Join(err, x.Put(entries)); err != nil {
+	if err := w.flush(); err != nil {
 		return err
 	}
-	return x.setHead(l.HeadRef(), false)
+	x.head = l.HeadRef()
+	return nil
 }
 
-func (x *Index) setHead(head Ref, empty bool) error {
-	x.head = unsettled
-	err := x.cache.update(func(tx *bbolt.Tx) error {
-		for _, name := range [][]byte{filesBucket, pendingBucket, faultsBucket, outgrewBucket, marksBucket} {
-			if empty && tx.Bucket(name) != nil {
-				if err := tx.DeleteBucket(name); err != nil {
-					return err
-				}
-			}
-			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-				return err
-			}
+// Put remembers what can be found out again: that files' new versions have the same bytes.
+func (x *Index) Put(entries []Entry) error {
+	w := indexWriter{index: x}
+	seen := map[storage.Path]bool{}
+	for _, e := range slices.Backward(entries) {
+		if seen[e.Path] {
+			continue
 		}
-		state, stateErr := tx.CreateBucketIfNotExists(stateBucket)
-		value, err := json.Marshal(head)
-		if err = errors.Join(stateErr, err); err != nil {
+		seen[e.Path] = true
+		if err := w.add(e); err != nil {
 			return err
 		}
-		return state.Put(headKey, value)
-	})
-	if err == nil {
-		x.head = head
 	}
-	return err
+	return w.flush()
 }
 
-// Put stores entries, best in the order of their paths. Beside Sync, it serves to
-// remember what can be found out again: that a file's new version has the same bytes.
-func (x *Index) Put(entries []Entry) error {
-	if len(entries) == 0 {
+// indexWriter stores entries. It must get each path only once, since it toggles marks against the entry that is stored.
+type indexWriter struct {
+	index          *Index
+	entries, marks sorted.Batch
+	// These are only buffers.
+	key, mark, value []byte
+	had, has         []Mark
+}
+
+func (w *indexWriter) add(e Entry) error {
+	old, err := w.index.Get(e.Path)
+	if err != nil {
+		return err
+	}
+	w.key = appendEntryKey(w.key[:0], e.Path)
+	w.value = e.appendBinary(w.value[:0])
+	w.entries.Put(w.key, w.value)
+
+	w.had = w.index.appendMarks(w.had[:0], &old)
+	w.has = w.index.appendMarks(w.has[:0], &e)
+	w.toggleLacking(w.had, w.has)
+	w.toggleLacking(w.has, w.had)
+	if w.entries.Len() < heldEntries {
 		return nil
 	}
-	return x.cache.update(func(tx *bbolt.Tx) error {
-		files, pending, faults := tx.Bucket(filesBucket), newPathSet(tx, pendingBucket), newPathSet(tx, faultsBucket)
-		outgrew := newPathSet(tx, outgrewBucket)
-		files.FillPercent = 0.9 // paths mostly come in order
-		values := make([]byte, 0, 128*len(entries))
-		for i := range entries {
-			start, key := len(values), []byte(entries[i].Path)
-			values = entries[i].appendBinary(values)
-			err := errors.Join(
-				files.Put(key, slices.Clip(values[start:])),
-				pending.set(key, entries[i].Archive.Pending()),
-				faults.set(key, entries[i].NeedsLook()),
-				outgrew.set(key, entries[i].Outgrew != ""),
-			)
-			if err != nil {
-				return err
-			}
+	return w.flush()
+}
+
+// toggleLacking toggles the path of the current key under those of some marks that others lack.
+func (w *indexWriter) toggleLacking(marks, others []Mark) {
+	for _, mark := range marks {
+		if !slices.Contains(others, mark) {
+			w.mark = append(w.mark[:0], mark...)
+			w.marks.Toggle(w.mark, w.key[len(entryKind):])
 		}
-		return x.putMarks(tx, entries)
-	})
+	}
+}
+
+func (w *indexWriter) flush() error {
+	w.index.changed = w.index.changed || w.entries.Len() > 0
+	if err := w.index.store.Write(&w.entries, &w.marks); err != nil {
+		return fmt.Errorf("write the cache: %w; --cache-dir names another folder", err)
+	}
+	return nil
+}
+
+// entryKind starts the key of an entry, and that of no Mark.
+const entryKind = "e"
+
+func appendEntryKey(b []byte, path storage.Path) []byte {
+	return append(append(b, entryKind...), path...)
 }
 
 // Get returns a path's entry, or one with no State.
 func (x *Index) Get(path storage.Path) (e Entry, err error) {
-	if x.head == (Ref{}) {
-		return e, nil
-	}
-	err = x.cache.db.View(func(tx *bbolt.Tx) error {
-		if value := tx.Bucket(filesBucket).Get([]byte(path)); value != nil {
-			e.Path = path
-			e.readBinary(value)
-		}
-		return nil
+	var buffer [256]byte
+	err = x.store.Get(appendEntryKey(buffer[:0], path), func(value []byte) {
+		e.Path = path
+		e.readBinary(value)
 	})
 	return e, err
 }
 
 // Pending returns the entries whose archiving was begun and not finished.
-func (x *Index) Pending() (entries []Entry, err error) {
-	err = x.each(pendingBucket, func(e Entry) { entries = append(entries, e) })
+func (x *Index) Pending() ([]Entry, error) { return x.Marked(pendingMark) }
+
+// Faults calls visit for each entry that NeedsLook.
+func (x *Index) Faults(visit func(Entry)) error { return x.each(faultMark, visit) }
+
+// Outgrown calls visit for each entry that waits for a wider column.
+func (x *Index) Outgrown(visit func(Entry)) error { return x.each(outgrewMark, visit) }
+
+// Marked returns the entries that have a mark.
+func (x *Index) Marked(mark Mark) (entries []Entry, err error) {
+	err = x.each(mark, func(e Entry) { entries = append(entries, e) })
 	return entries, err
 }
 
-// Faults calls visit for each entry that NeedsLook.
-func (x *Index) Faults(visit func(Entry)) error { return x.each(faultsBucket, visit) }
-
-// Outgrown calls visit for each entry that waits for a wider column.
-func (x *Index) Outgrown(visit func(Entry)) error { return x.each(outgrewBucket, visit) }
-
-func (x *Index) each(set []byte, visit func(Entry)) error {
-	if x.head == (Ref{}) {
-		return nil
-	}
-	return x.cache.db.View(func(tx *bbolt.Tx) error {
-		files := tx.Bucket(filesBucket)
-		return tx.Bucket(set).ForEach(func(path, _ []byte) error {
-			e := Entry{Path: storage.Path(path)}
-			e.readBinary(files.Get(path))
-			visit(e)
-			return nil
-		})
+// Has reports whether any entry has a mark.
+func (x *Index) Has(mark Mark) (found bool, err error) {
+	err = x.store.Members([]byte(mark), func([]byte) bool {
+		found = true
+		return false
 	})
+	return found, err
 }
 
-// pathSet is a bucket of keys alone, which is usually empty.
-type pathSet struct {
-	*bbolt.Bucket
-	used bool
-}
-
-func newPathSet(tx *bbolt.Tx, name []byte) *pathSet {
-	first, _ := tx.Bucket(name).Cursor().First()
-	return &pathSet{tx.Bucket(name), first != nil}
-}
-
-func (s *pathSet) set(path []byte, in bool) error {
-	if s.used = s.used || in; in {
-		return s.Put(path, nil)
-	} else if s.used {
-		return s.Delete(path)
-	}
-	return nil
+func (x *Index) each(mark Mark, visit func(Entry)) error {
+	var getErr error
+	err := x.store.Members([]byte(mark), func(path []byte) bool {
+		var e Entry
+		if e, getErr = x.Get(storage.Path(path)); getErr == nil {
+			visit(e)
+		}
+		return getErr == nil
+	})
+	return errors.Join(err, getErr)
 }

@@ -1,9 +1,7 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,8 +19,8 @@ import (
 
 const (
 	propertyPrefix = "alluvia.stream."
-	// inTable is the table's folder for ledgers. VACUUM passes over names that start with _.
-	inTable = "_alluvia"
+	// InTable is the table's folder for ledgers. VACUUM passes over names that start with _.
+	InTable = "_alluvia"
 )
 
 // Ledger is one stream's record in one table. It is not safe for concurrent use.
@@ -128,8 +126,8 @@ func (l *Ledger) locate() (err error) {
 	switch {
 	case l.Checkpoint != nil:
 		l.home, l.store, l.folder = l.Checkpoint.Location(""), l.Checkpoint, l.Stream
-	case !known || recorded == inTable:
-		l.home, l.store, l.folder = inTable, l.Table.Store, path.Join(inTable, l.Stream)
+	case !known || recorded == InTable:
+		l.home, l.store, l.folder = InTable, l.Table.Store, path.Join(InTable, l.Stream)
 	case l.store == nil || l.store.Location("") != recorded:
 		l.folder = l.Stream
 		l.store, err = l.Open(recorded)
@@ -184,10 +182,7 @@ func (l *Ledger) read(ctx context.Context, number int64, whole bool) (*Manifest,
 		return nil, err
 	}
 	var m Manifest
-	if start, _, ok := bytes.Cut(data, []byte(`,"files":[{`)); ok && !whole && len(data) >= longManifest && json.Valid(data) {
-		data, m.abridged = append(data[:len(start)], '}'), true
-	}
-	err = json.Unmarshal(data, &m)
+	err = m.decode(data, !whole && len(data) >= longManifest)
 	if m.FormatVersion > FormatVersion {
 		return nil, l.tooNew(location, m.FormatVersion)
 	}
@@ -226,7 +221,7 @@ func (l *Ledger) write(ctx context.Context, m *Manifest) error {
 		first = max(first, l.written.number+1)
 	}
 	for m.Number = first; ; m.Number++ {
-		data, err := json.Marshal(m)
+		data, err := m.encode()
 		if err == nil {
 			err = storage.WriteBytes(ctx, l.store, l.manifestPath(m.Number), data)
 		}

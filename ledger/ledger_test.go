@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -102,6 +105,68 @@ func TestAFoldReportsADamagedManifest(t *testing.T) {
 	}
 }
 
+func TestAChainTooLongForMemory(t *testing.T) {
+	store := storage.NewMemory()
+	l := newLedger(t, store)
+	want := map[storage.Path]Entry{}
+	for batch := range 4 {
+		var files []Entry
+		for n := range heldEntries / 2 {
+			e := loaded(n * (batch + 1))
+			e.Load.Rows = int64(batch)
+			files = append(files, e)
+			want[e.Path] = e
+		}
+		commit(t, l, files...)
+		if batch == 0 {
+			check(t, l.Fold(t.Context(), 1))
+		}
+	}
+	chain, err := newLedger(t, store).Chain(t.Context())
+	check(t, err)
+	if chain.snapshot == nil || !chain.Batches()[0].abridged {
+		t.Fatal("the chain holds all of its entries")
+	}
+	var last storage.Path
+	check(t, chain.Entries(t.Context(), func(e Entry) error {
+		if e != want[e.Path] || e.Path <= last {
+			t.Fatalf("after %s came %v, want %v", last, e, want[e.Path])
+		}
+		last = e.Path
+		delete(want, e.Path)
+		return nil
+	}))
+	if len(want) > 0 {
+		t.Fatalf("%d entries are missing", len(want))
+	}
+}
+
+func TestWhenAFoldIsDue(t *testing.T) {
+	const mb = 1 << 20
+	for _, c := range []struct {
+		snapshot, each int64
+		count          int
+		due            bool
+	}{
+		{0, 24 * mb, 19, false},
+		{0, 1000, 20, true},
+		{100 * mb, 1000, 799, false},
+		{100 * mb, 1000, 800, true},
+		{200 * mb, 24 * mb, 33, false},
+		{200 * mb, 24 * mb, 34, true},
+	} {
+		objects := slices.Repeat([]object{{}}, 1+c.count)
+		for i := range objects {
+			objects[i].Size = c.each
+		}
+		objects[0].ID = "snapshot"
+		objects[0].Size = c.snapshot
+		if (&Ledger{}).foldDue(objects, 20) != c.due {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
 // watchHeap returns a function that gives the most heap in use so far, in MB.
 func watchHeap(b *testing.B) func() float64 {
 	var most atomic.Uint64
@@ -135,7 +200,8 @@ func BenchmarkLedger(b *testing.B) {
 			snapshot, err := store.Stat(ctx, l.snapshotPath(l.HeadRef()))
 			check(b, err)
 			commit(b, l)
-			index, err := OpenIndex(b.TempDir(), l, false)
+			cache := b.TempDir()
+			index, err := OpenIndex(cache, l, false)
 			check(b, err)
 			defer index.Close()
 
@@ -163,11 +229,16 @@ func BenchmarkLedger(b *testing.B) {
 				chain, err := l.Chain(ctx)
 				check(b, errors.Join(err, chain.writeSnapshot(ctx)))
 			})
-			file, err := index.cache.file.Stat()
-			check(b, err)
+			runs, _ := filepath.Glob(cache + "/*/*")
+			var indexSize int64
+			for _, run := range runs {
+				file, err := os.Stat(run)
+				check(b, err)
+				indexSize += file.Size()
+			}
 			for unit, value := range map[string]float64{
 				"rebuild-s": rebuild, "look-up-s": lookUp, "fold-s": fold, "heap-MB": heap(),
-				"snapshot-B/file": float64(snapshot.Size) / float64(count), "index-B/file": float64(file.Size()) / float64(count),
+				"snapshot-B/file": float64(snapshot.Size) / float64(count), "index-B/file": float64(indexSize) / float64(count),
 			} {
 				b.ReportMetric(value, unit)
 			}

@@ -50,7 +50,7 @@ type Manifest struct {
 	Totals  Totals          `json:"totals,omitzero"`
 	Backlog Backlog         `json:"backlog,omitzero"`
 	Columns []schema.Change `json:"newColumns,omitempty"`
-	// Files comes last, and is nil in a long manifest that was abridged when it was read.
+	// Files comes last, and is nil in a manifest that was abridged to save memory.
 	Files    []Entry `json:"files"`
 	abridged bool
 }

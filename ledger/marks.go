@@ -1,23 +1,25 @@
 package ledger
 
 import (
-	"bytes"
 	"encoding/binary"
-	"slices"
 	"unicode/utf8"
-
-	"go.etcd.io/bbolt"
 
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
 
-// Mark is what a file can be found by under another path.
+// Mark is what the index finds entries by, beside their paths. Its first letter tells its kind.
 type Mark string
 
-// InodeMark is that of a local file. Later files have higher ones, so the index grows at its end.
-func InodeMark(inode string) Mark { return Mark("i" + inode + "\x00") }
+const (
+	pendingMark Mark = "p"
+	faultMark   Mark = "f"
+	outgrewMark Mark = "o"
+)
 
-// SizeMark starts the ContentMark of every file of a size.
+// InodeMark is that of a local file.
+func InodeMark(inode string) Mark { return Mark("i" + inode) }
+
+// SizeMark is that of every file of a size that has a ContentMark.
 func SizeMark(size int64) Mark { return Mark(binary.BigEndian.AppendUint64([]byte("c"), uint64(size))) }
 
 // ContentMark is that of some bytes.
@@ -26,9 +28,9 @@ func ContentMark(size int64, checksum uint64) Mark {
 }
 
 // NameMark is that of each path that is not UTF-8 and has this text.
-func NameMark(text string) Mark { return Mark("n" + text + "\x00") }
+func NameMark(text string) Mark { return Mark("n" + text) }
 
-func (x *Index) marks(e *Entry) (marks []Mark) {
+func (x *Index) appendMarks(marks []Mark, e *Entry) []Mark {
 	if !utf8.ValidString(string(e.Path)) {
 		marks = append(marks, NameMark(storage.Text(string(e.Path))))
 	}
@@ -36,53 +38,16 @@ func (x *Index) marks(e *Entry) (marks []Mark) {
 		marks = append(marks, InodeMark(e.Load.Inode))
 	}
 	if x.byContent && e.Load.Rows > 0 {
-		marks = append(marks, ContentMark(e.Load.Size, e.Load.Checksum))
+		marks = append(marks, SizeMark(e.Load.Size), ContentMark(e.Load.Size, e.Load.Checksum))
+	}
+	if e.Archive.Pending() {
+		marks = append(marks, pendingMark)
+	}
+	if e.NeedsLook() {
+		marks = append(marks, faultMark)
+	}
+	if e.Outgrew != "" {
+		marks = append(marks, outgrewMark)
 	}
 	return marks
-}
-
-func (x *Index) putMarks(tx *bbolt.Tx, entries []Entry) error {
-	var keys [][]byte
-	for i := range entries {
-		for _, mark := range x.marks(&entries[i]) {
-			keys = append(keys, []byte(string(mark)+string(entries[i].Path)))
-		}
-	}
-	slices.SortFunc(keys, bytes.Compare) // bbolt is slow to take many in any other order
-	marks := tx.Bucket(marksBucket)
-	marks.FillPercent = 0.9
-	for _, key := range keys {
-		if err := marks.Put(key, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// MayHave reports false if no entry has a mark that starts so.
-func (x *Index) MayHave(start Mark) (found bool, err error) {
-	err = x.cache.db.View(func(tx *bbolt.Tx) error {
-		key, _ := tx.Bucket(marksBucket).Cursor().Seek([]byte(start))
-		found = bytes.HasPrefix(key, []byte(start))
-		return nil
-	})
-	return found, err
-}
-
-// Marked returns the entries that have a mark.
-func (x *Index) Marked(mark Mark) (entries []Entry, err error) {
-	if x.head == (Ref{}) {
-		return nil, nil
-	}
-	err = x.cache.db.View(func(tx *bbolt.Tx) error {
-		keys := tx.Bucket(marksBucket).Cursor()
-		for key, _ := keys.Seek([]byte(mark)); bytes.HasPrefix(key, []byte(mark)); key, _ = keys.Next() {
-			e := Entry{Path: storage.Path(key[len(mark):])}
-			if e.readBinary(tx.Bucket(filesBucket).Get(key[len(mark):])); slices.Contains(x.marks(&e), mark) { // a later entry may not
-				entries = append(entries, e)
-			}
-		}
-		return nil
-	})
-	return entries, err
 }

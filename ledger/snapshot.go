@@ -90,38 +90,40 @@ func (c *Chain) readSnapshot(ctx context.Context, visit func(Entry) error) error
 	return c.snapshotError(err)
 }
 
-// foldSize is how many bytes of manifests call for a snapshot, however few they
-// are. It bounds the memory that reading a chain takes.
-const foldSize = 48 << 20
-
 // A fold copies the whole snapshot, so a large one waits for a manifest for each foldShare of its bytes, up to maxUnfolded.
+// It waits no longer once the manifests have foldGrowth times its bytes, which is about as many entries.
 const (
 	foldShare   = 128 << 10
 	maxUnfolded = 2000
+	foldGrowth  = 4
 )
 
-// Fold writes a snapshot at the head, if the manifests since the last one number
-// at least every, or are large. It then deletes what lies behind that last one,
-// so one older snapshot and its manifests always remain. So does all that an
-// overwritten commit could make the head again.
-func (l *Ledger) Fold(ctx context.Context, every int) error {
-	objects, err := l.objects(ctx)
-	if err != nil {
-		return err
-	}
-	count, size := 0, int64(0)
+// foldDue reports whether the manifests since the last snapshot number at least every, and are worth a copy of that.
+func (l *Ledger) foldDue(objects []object, every int) bool {
+	var count int
+	var size, snapshotSize int64
 	for _, o := range slices.Backward(objects) {
 		if o.Number > l.HeadRef().Number {
 			continue
 		}
 		if o.ID != "" {
-			every = max(every, min(int(o.Size/foldShare), maxUnfolded))
+			snapshotSize = o.Size
 			break
 		}
-		count, size = count+1, size+o.Size
+		count++
+		size += o.Size
 	}
-	if count < every && size < foldSize {
-		return nil
+	isWorthIt := count >= min(int(snapshotSize/foldShare), maxUnfolded) || size >= foldGrowth*snapshotSize
+	return count >= every && isWorthIt
+}
+
+// Fold writes a snapshot at the head, if one is due. It then deletes what lies behind the one before,
+// so one older snapshot and its manifests always remain. So does all that an
+// overwritten commit could make the head again.
+func (l *Ledger) Fold(ctx context.Context, every int) error {
+	objects, err := l.objects(ctx)
+	if err != nil || !l.foldDue(objects, every) {
+		return err
 	}
 	c, err := l.Chain(ctx)
 	if err == nil {

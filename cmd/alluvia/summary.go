@@ -48,6 +48,9 @@ func printSummary(w io.Writer, s report.Summary, table, rescued string, remote b
 	if s.FilesCompacted > 0 {
 		say(w, "Packed: %s", count(s.FilesCompacted, "small data file"))
 	}
+	if s.FilesVacuumed > 0 {
+		say(w, "Deleted after their retention: %s", count(s.FilesVacuumed, "packed data file"))
+	}
 	printRows(w, s, table, rescued)
 	printRepeats(w, s.Deduplication)
 	printKafka(w, s.Kafka)

@@ -55,7 +55,7 @@ func TestCacheIsOnlyACache(t *testing.T) {
 	}
 	damage := func(change func([]byte) []byte) func() {
 		return func() {
-			indexes, _ := filepath.Glob(w.Cache + "/*.db")
+			indexes, _ := filepath.Glob(w.Cache + "/index-*/*.run")
 			data, err := os.ReadFile(indexes[0])
 			w.Check(errors.Join(err, os.WriteFile(indexes[0], change(data), 0o600)))
 		}

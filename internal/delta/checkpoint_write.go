@@ -21,14 +21,38 @@ import (
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
+// These say when a checkpoint is due in a table that sets no interval.
+const (
+	// minInterval is the interval after a checkpoint of up to smallCheckpoint bytes.
+	minInterval     = 10
+	smallCheckpoint = 32 << 10
+	// maxInterval bounds the commits that a reader has to replay, and maxWait how long the upkeep at a checkpoint is put off.
+	maxInterval = 200
+	maxWait     = 24 * time.Hour
+)
+
 // CheckpointDue reports whether the commits since the last checkpoint call for
 // another. A checkpoint that a crash prevented is thus made up for.
+//
+// A checkpoint repeats every live file and every unexpired remove. So a large one waits until
+// the commits have as many bytes, and the log grows with its commits and not with their square.
 func (s *Snapshot) CheckpointDue() bool {
-	interval, err := strconv.ParseInt(s.Metadata.Configuration[checkpointInterval], 10, 64)
-	if err != nil || interval < 1 {
-		interval = 10
+	commits := s.Version - s.CheckpointVersion()
+	if interval, err := strconv.ParseInt(s.Metadata.Configuration[checkpointInterval], 10, 64); err == nil && interval >= 1 {
+		return commits >= interval
 	}
-	return s.Version-s.CheckpointVersion() >= interval
+	var checkpointSize, commitsSize int64
+	for _, part := range s.checkpoint.parts {
+		checkpointSize += part.Size
+	}
+	for _, step := range s.steps {
+		commitsSize += step.file.Size
+	}
+	if commits < minInterval || checkpointSize <= smallCheckpoint {
+		return commits >= minInterval
+	}
+	waited := s.Written().Sub(s.checkpoint.parts[0].Modified.Time())
+	return commitsSize >= checkpointSize || commits >= maxInterval || waited >= maxWait
 }
 
 // WriteCheckpoint writes a classic checkpoint of s, unless another writer has. It streams

@@ -42,8 +42,9 @@ func (s *Snapshot) Files(ctx context.Context, detail Detail, visit func(Action) 
 
 func (s *Snapshot) filesFrom(ctx context.Context, c checkpoint, detail Detail, visit func(Action) error) error {
 	recent := func(visit func(Action) error) (err error) {
+		log := s.table.readingAhead(versionRange(c.version+1, s.Version))
 		for version := c.version + 1; version <= s.Version && err == nil; version++ {
-			err = s.table.readLines(ctx, commitPath(version), detail, func(a Action) error {
+			err = log.readLines(ctx, commitPath(version), detail, func(a Action) error {
 				if a.File() == nil {
 					return nil
 				}

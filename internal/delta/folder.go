@@ -59,4 +59,4 @@ const FilePrefix = "part-alluvia-"
 var ourName = regexp.MustCompile(`(^|/)(` + FilePrefix + `[0-9a-f-]{36}(\.\w+)?\.parquet|\.alluvia-[0-9a-f-]{36}\.tmp)$`)
 
 // IsOurs reports whether a path is that of one of Alluvia's data files, or of one that was never finished.
-func IsOurs(p string) bool { return ourName.MatchString(p) }
+func IsOurs(p string) bool { return strings.Contains(p, "alluvia-") && ourName.MatchString(p) }

@@ -83,8 +83,9 @@ func (t *Table) History(ctx context.Context, from, to int64, detail Detail, visi
 
 // readCommits calls visit for the actions of some commits, and returns how many of those were still there.
 func (t *Table) readCommits(ctx context.Context, versions []int64, detail Detail, visit func(version int64, a Action)) (seen int64, _ error) {
+	log := t.readingAhead(versions)
 	for _, version := range versions {
-		err := t.readLines(ctx, commitPath(version), detail, func(a Action) error {
+		err := log.readLines(ctx, commitPath(version), detail, func(a Action) error {
 			visit(version, a)
 			return nil
 		})
@@ -103,11 +104,7 @@ func (t *Table) versions(ctx context.Context, from, to int64) ([]int64, error) {
 		l, err := t.list(ctx, from)
 		return slices.DeleteFunc(slices.Sorted(maps.Keys(l.commits)), func(version int64) bool { return version > to }), err
 	}
-	var versions []int64
-	for version := from; version <= to; version++ {
-		versions = append(versions, version)
-	}
-	return versions, nil
+	return versionRange(from, to), nil
 }
 
 // fewCommits are cheaper to ask for by name, though some may be gone, than to list.

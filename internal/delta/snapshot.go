@@ -134,9 +134,10 @@ func (t *Table) fromCheckpoint(ctx context.Context, first checkpoint, version in
 // replay applies the listed commits after s.Version.
 func (s *Snapshot) replay(ctx context.Context, l listing) error {
 	store := s.table.Store
+	log := s.table.readingAhead(slices.DeleteFunc(slices.Sorted(maps.Keys(l.commits)), func(version int64) bool { return version <= s.Version }))
 	for ; s.Version < l.latest; s.Version++ {
 		step := Step{Version: s.Version + 1, file: l.commits[s.Version+1].Version}
-		err := s.table.readLines(ctx, commitPath(step.Version), NoFiles, func(a Action) error {
+		err := log.readLines(ctx, commitPath(step.Version), NoFiles, func(a Action) error {
 			step.see(a)
 			return s.apply(a)
 		})

@@ -65,9 +65,10 @@ func (s *Snapshot) Steps(ctx context.Context, from, to int64, visit func(Step) e
 	if err != nil {
 		return err
 	}
+	log := s.table.readingAhead(versions)
 	for _, version := range versions {
 		step := Step{Version: version}
-		err := s.table.readLines(ctx, commitPath(version), NoFiles, func(a Action) error {
+		err := log.readLines(ctx, commitPath(version), NoFiles, func(a Action) error {
 			step.see(a)
 			return nil
 		})

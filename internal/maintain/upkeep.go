@@ -8,6 +8,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/report"
+	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/internal/task"
 	"github.com/alluvia-dev/alluvia/ledger"
 )
@@ -32,10 +33,15 @@ func (u *Upkeep) AfterCommit(ctx context.Context, l *ledger.Ledger, parent *ledg
 	var failures []error
 	if l.Snapshot.CheckpointDue() {
 		table := Of(l.Snapshot, u.Notes)
-		packed, err := u.compact(ctx, table, l.Head)
-		if packed.FilesRemoved > 0 {
-			compaction = report.Compaction{Files: packed.FilesRemoved, TableVersion: table.snapshot.Version}
+		set := l.Head.Options.ForRepair(nil)
+		maps.Copy(set, u.Options)
+		vacuumErr := u.vacuum(ctx, table, set, l.Open, func(Garbage) { compaction.Vacuumed++ })
+		if vacuumErr != nil && ctx.Err() == nil {
+			u.Notes.Once("packed files are not deleted for now: %v", vacuumErr)
 		}
+		packed, err := u.compact(ctx, table, set)
+		compaction.Files = packed.FilesRemoved
+		compaction.TableVersion = table.snapshot.Version
 		failures = append(failures, err, checkpoint(ctx, table.snapshot, l.Snapshot.CheckpointVersion()))
 	}
 	failures = append(failures, l.Fold(ctx, u.FoldEvery))
@@ -57,9 +63,14 @@ func checkpoint(ctx context.Context, table *delta.Snapshot, last int64) error {
 	return err
 }
 
-func (u *Upkeep) compact(ctx context.Context, table *Table, head *ledger.Manifest) (Packed, error) {
-	set := head.Options.ForRepair(nil)
-	maps.Copy(set, u.Options)
+func (u *Upkeep) vacuum(ctx context.Context, table *Table, set options.Set, open func(string) (storage.Store, error), visit func(Garbage)) error {
+	if !options.AutoVacuum.Get(set) || !table.snapshot.Settings(nil).Created() {
+		return nil
+	}
+	return table.vacuumPacked(ctx, open, visit)
+}
+
+func (u *Upkeep) compact(ctx context.Context, table *Table, set options.Set) (Packed, error) {
 	wanted := table.snapshot.Settings(nil).AutoCompact()
 	if options.AutoCompact.In(set) {
 		wanted = options.AutoCompact.Get(set)

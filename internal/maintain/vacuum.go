@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -33,18 +31,6 @@ const (
 	LogEntry = "log"
 )
 
-// fate is what the log says of the files with one name. A log may spell a path in
-// many ways, so only its last part counts: to keep too much is safe.
-type fate uint8
-
-const (
-	unnamed fate = iota
-	expired
-	needed
-)
-
-func nameHash(p string) xxh3.Uint128 { return xxh3.HashString128(path.Base(p)) }
-
 // Vacuum deletes the files that the log removed before the table's retention, old
 // files of Alluvia's that no commit names, and expired log entries. It calls visit
 // for each, and with dryRun does no more than that. open gives the stores at checkpoint locations.
@@ -56,21 +42,26 @@ func (t *Table) Vacuum(ctx context.Context, open func(location string) (storage.
 	if err != nil {
 		return err
 	}
-	if len(garbage) > 0 {
-		if err := t.checkCommits(ctx, open); err != nil {
-			return err
-		}
-	}
-	if !dryRun && len(garbage) > 0 {
-		if garbage, err = t.clearWay(ctx, garbage, visit); err != nil {
-			return err
-		}
-	}
-	if err := t.delete(ctx, garbage, dryRun, visit); err != nil {
+	if err := t.dispose(ctx, open, garbage, dryRun, visit); err != nil {
 		return err
 	}
 	// Last, since only the old commits know of some removed files.
 	return t.cleanLog(ctx, dryRun, visit)
+}
+
+// dispose deletes the garbage that was found at the table's snapshot, unless something has happened that speaks against that.
+func (t *Table) dispose(ctx context.Context, open func(string) (storage.Store, error), garbage []Garbage, dryRun bool, visit func(Garbage)) error {
+	if len(garbage) == 0 {
+		return nil
+	}
+	err := t.checkCommits(ctx, open)
+	if err == nil && !dryRun {
+		garbage, err = t.clearWay(ctx, garbage, visit)
+	}
+	if err != nil {
+		return err
+	}
+	return t.delete(ctx, garbage, dryRun, visit)
 }
 
 // checkCommits refuses a table in which a commit was overwritten, until a run has dealt with that. The commit's files would pass for orphans.
@@ -152,72 +143,6 @@ func (t *Table) cleanLog(ctx context.Context, dryRun bool, visit func(Garbage)) 
 	return err
 }
 
-func (t *Table) findGarbage(ctx context.Context, now time.Time) (garbage []Garbage, err error) {
-	fates := map[xxh3.Uint128]fate{}
-	removed := map[xxh3.Uint128]bool{}
-	cutoff := now.Add(-t.snapshot.FileRetention())
-	note := func(a delta.Action) {
-		is := needed
-		if a.Remove != nil && !a.Remove.Since(cutoff) {
-			is = expired
-		}
-		for _, p := range pathsOf(a.File()) {
-			fates[nameHash(p)] = max(fates[nameHash(p)], is)
-			if is == expired {
-				removed[xxh3.HashString128(t.relative(p))] = true
-			}
-		}
-	}
-	err = t.snapshot.Files(ctx, delta.NoStats, func(a delta.Action) error {
-		note(a)
-		return nil
-	})
-	if err == nil { // Checkpoints drop the removes that have expired.
-		_, err = t.log.History(ctx, 0, t.snapshot.Version, delta.NoStats, func(_ int64, a delta.Action) {
-			if a.Remove != nil {
-				note(a)
-			}
-		})
-	}
-	if err != nil {
-		return nil, err
-	}
-	var otherTables []string
-	enter := func(o storage.Object) bool {
-		if path.Base(o.Path) == delta.LogFolder && o.Path != delta.LogFolder {
-			otherTables = append(otherTables, path.Dir(o.Path))
-		}
-		return o.Target == "" && !delta.IsHidden(o.Path)
-	}
-	err = t.log.Store.List(ctx, storage.Query{Enter: enter}, func(o storage.Object) error {
-		is := fates[nameHash(o.Path)]
-		switch {
-		case o.Kind != storage.File:
-		case is == expired && removed[xxh3.HashString128(o.Path)]:
-			garbage = append(garbage, Garbage{o.Path, o.Size, Removed})
-		case is == unnamed && delta.IsOurs(o.Path) && inPartition(o.Path) && now.Sub(o.Modified.Time()) > t.snapshot.OrphanAge():
-			garbage = append(garbage, Garbage{o.Path, o.Size, Orphan})
-		}
-		return nil
-	})
-	return slices.DeleteFunc(garbage, func(g Garbage) bool {
-		return slices.ContainsFunc(otherTables, func(folder string) bool { return storage.Within(g.Path, folder) })
-	}), err
-}
-
-func pathsOf(f *delta.File) []string {
-	if vector := f.DeletionVector.Path(); vector != "" {
-		return []string{delta.StorePath(f.Path), vector}
-	}
-	return []string{delta.StorePath(f.Path)}
-}
-
-// inPartition reports whether a file is where Alluvia writes this table's.
-func inPartition(p string) bool {
-	folders := strings.Split(p, "/")
-	return !slices.ContainsFunc(folders[:len(folders)-1], func(name string) bool { return !strings.Contains(name, "=") })
-}
-
 // fence takes a version of the log. A writer that was about to commit has to look
 // again after that, and then finds its files too old.
 func (t *Table) fence(ctx context.Context) error {
@@ -252,9 +177,4 @@ func (t *Table) stillGarbage(ctx context.Context, base *delta.Snapshot, garbage 
 		err = errors.New("the table was changed while its files were listed, and nothing was deleted: run this again")
 	}
 	return slices.DeleteFunc(garbage, func(g Garbage) bool { return added[nameHash(g.Path)] }), err
-}
-
-// relative returns a path of the log as a listing gives it, if it lies in the table's folder.
-func (t *Table) relative(p string) string {
-	return strings.TrimPrefix(p, t.log.Store.Location("")+"/")
 }

@@ -29,7 +29,7 @@ type Spec struct {
 	// Reads marks an option that changes how a file's content is read. A
 	// quarantined file is tried again when one of these changes.
 	Reads bool
-	// Defines marks an option that chooses records or shapes rows, so a stream
+	// Defines marks an option that chooses records, shapes rows or keeps data from being deleted, so a stream
 	// keeps it until it is unset. Reads implies that, unless Optional is set.
 	Defines, Optional bool
 	// Writes marks an option that says how data files are written. Repairs take it from the stream.

@@ -221,6 +221,10 @@ var (
 		Name: "autoCompact", Writes: true,
 		Help: "Pack small data files between batches. The default is the table's `delta.autoOptimize.autoCompact`, or else whether Alluvia created it.",
 	})
+	AutoVacuum = declare(writing, boolean, Spec{
+		Name: "autoVacuum", Default: "true", Writes: true, Defines: true,
+		Help: "In a table that Alluvia created, delete the files that streams have packed once `delta.deletedFileRetentionDuration` has passed. `false` in one stream holds for all of the table's.",
+	})
 
 	Format = declare(reading, oneOf("json", "csv", "parquet", "avro", "xml", "excel", "text", "binaryFile", "protobuf"), Spec{
 		Name: "cloudFiles.format", Flag: "format", Reads: true, Optional: true,

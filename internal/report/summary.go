@@ -76,7 +76,9 @@ type Summary struct {
 	DataFilesRewritten int64 `json:"dataFilesRewritten"`
 	// FilesCompacted counts the small data files that were packed into larger ones.
 	FilesCompacted int64 `json:"filesCompacted"`
-	Batches        int64 `json:"batches"`
+	// FilesVacuumed counts the packed data files that were deleted, after their retention.
+	FilesVacuumed int64 `json:"filesVacuumed"`
+	Batches       int64 `json:"batches"`
 	// TableVersion is nil while there is no table.
 	TableVersion   *int64  `json:"tableVersion"`
 	ListingCalls   int64   `json:"listingCalls"`
@@ -225,15 +227,16 @@ func (s *Summary) EndWaiting(path string) {
 	}
 }
 
-// Compaction is what a stream has packed after a commit.
+// Compaction is what a stream has packed and vacuumed after a commit.
 type Compaction struct {
-	Files        int64
-	TableVersion int64
+	Files, Vacuumed int64
+	TableVersion    int64
 }
 
 // AddCompaction counts a compaction, which may be empty.
 func (s *Summary) AddCompaction(c Compaction) {
 	s.FilesCompacted += c.Files
+	s.FilesVacuumed += c.Vacuumed
 	s.compactedAt = max(s.compactedAt, c.TableVersion)
 }
 

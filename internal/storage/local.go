@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -138,71 +136,6 @@ func (l *Local) Stat(_ context.Context, path string) (Object, error) {
 		return Object{}, advise(err)
 	}
 	return l.object(path, name, info), nil
-}
-
-// Open implements Store. A pinned file that another process is known to have
-// open for writing is ErrBusy.
-func (l *Local) Open(ctx context.Context, path string, part Range, pin Version) (io.ReadCloser, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	name := l.Location(path)
-	f, err := openFile(name)
-	if err != nil {
-		return nil, advise(err)
-	}
-	r := &localReader{file: f, name: name, pin: pin, at: part.Offset, end: math.MaxInt64}
-	if part.Length > 0 {
-		r.end = part.Offset + part.Length
-	}
-	if pin != (Version{}) {
-		r.end = min(r.end, pin.Size) // Close notices any more
-		if err = r.checkPin(); err == nil && f.hasWriter() {
-			err = fmt.Errorf("%s: %w", name, ErrBusy)
-		}
-	}
-	if err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return r, nil
-}
-
-type localReader struct {
-	file    sourceFile
-	name    string
-	pin     Version
-	at, end int64
-	closed  bool
-}
-
-func (r *localReader) Read(p []byte) (n int, err error) {
-	if r.closed {
-		return 0, fs.ErrClosed
-	} else if r.at >= r.end {
-		return 0, io.EOF
-	}
-	n, err = r.file.ReadAt(p[:min(int64(len(p)), r.end-r.at)], r.at)
-	r.at += int64(n)
-	return n, err
-}
-
-func (r *localReader) Close() error {
-	if r.closed {
-		return fs.ErrClosed
-	}
-	r.closed = true
-	return errors.Join(r.checkPin(), r.file.Close())
-}
-
-func (r *localReader) checkPin() error {
-	if r.pin == (Version{}) {
-		return nil
-	}
-	v, err := r.file.version()
-	if err == nil && v != r.pin {
-		return fmt.Errorf("%s: %w", r.name, ErrChanged)
-	}
-	return err
 }
 
 // Create implements Store. The bytes go to a hidden file, which Commit links

@@ -28,14 +28,19 @@ func versionFrom(st *unix.Stat_t) Version {
 	return Version{st.Size, Time{int64(st.Mtim.Sec), int32(st.Mtim.Nsec)}, strconv.FormatInt(st.Ctim.Nano(), 10)} //nolint:unconvert // the types vary
 }
 
-// regularVersion is the quick way to the version of a regular file in an open folder. It reports false for anything else.
-func regularVersion(folder *os.File, name string) (Version, bool) {
-	var st unix.Stat_t
-	if unix.Fstatat(int(folder.Fd()), name, &st, unix.AT_SYMLINK_NOFOLLOW) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
-		return Version{}, false
+// regularFile is the quick way to describe a regular file in an open folder, less its path. It reports false for anything else.
+func regularFile(folder *os.File, name string) (Object, bool) {
+	const needed = unix.STATX_TYPE | unix.STATX_SIZE | unix.STATX_MTIME | unix.STATX_CTIME
+	var st unix.Statx_t
+	err := unix.Statx(int(folder.Fd()), name, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT, needed|inodeFields, &st)
+	if err != nil || st.Mask&needed != needed || st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return Object{}, false
 	}
-	return versionFrom(&st), true
+	v := Version{int64(st.Size), Time{st.Mtime.Sec, int32(st.Mtime.Nsec)}, strconv.FormatInt(nanos(st.Ctime), 10)}
+	return Object{Version: v, Inode: inodeFrom(&st)}, true
 }
+
+func nanos(t unix.StatxTimestamp) int64 { return t.Sec*1e9 + int64(t.Nsec) }
 
 // sourceFile is a bare descriptor. An os.File costs as much again as reading a small file does.
 type sourceFile struct {
@@ -86,14 +91,9 @@ func (f *sourceFile) Close() error { return os.NewSyscallError("close", unix.Clo
 
 // hasWriter reports whether f is known to be open for writing: the kernel then
 // refuses a read lease. Only the file's owner may ask, and writers on other
-// machines are not seen, so false proves nothing.
+// machines are not seen, so false proves nothing. A lease holds up writers, so endLease or Close has to follow at once.
 func (f *sourceFile) hasWriter() bool {
-	fd := uintptr(f.fd)
-	_, err := unix.FcntlInt(fd, unix.F_SETLEASE, unix.F_RDLCK)
-	if err == nil {
-		// A lease would hold up writers. Closing f ends it too.
-		_, _ = unix.FcntlInt(fd, unix.F_SETLEASE, unix.F_UNLCK)
-	}
+	_, err := unix.FcntlInt(uintptr(f.fd), unix.F_SETLEASE, unix.F_RDLCK)
 	if !errors.Is(err, unix.EAGAIN) {
 		return false
 	}
@@ -110,6 +110,10 @@ func (f *sourceFile) hasWriter() bool {
 	return true
 }
 
+func (f *sourceFile) endLease() {
+	_, _ = unix.FcntlInt(uintptr(f.fd), unix.F_SETLEASE, unix.F_UNLCK) // There may be none.
+}
+
 func startWriteback(f *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE) // only a hint
 }
@@ -122,12 +126,20 @@ func memoryFile() (*os.File, error) {
 	return os.NewFile(uintptr(fd), "memory"), nil
 }
 
-// Inode returns what stays the same when a file is renamed: its birth time and its
-// inode's number. It is empty if the file is not there, or the file system keeps no birth time.
+const inodeFields = unix.STATX_INO | unix.STATX_BTIME
+
+func inodeFrom(st *unix.Statx_t) Inode {
+	if st.Mask&unix.STATX_BTIME == 0 {
+		return Inode{}
+	}
+	return Inode{Born: nanos(st.Btime), Number: st.Ino}
+}
+
+// Inode returns a file's, as text. It is empty if the file is not there, or the file system keeps no birth time.
 func (l *Local) Inode(path string) string {
 	var st unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, l.Location(path), 0, unix.STATX_INO|unix.STATX_BTIME, &st) != nil || st.Mask&unix.STATX_BTIME == 0 {
+	if unix.Statx(unix.AT_FDCWD, l.Location(path), 0, inodeFields, &st) != nil {
 		return ""
 	}
-	return strconv.FormatInt(st.Btime.Sec*1e9+int64(st.Btime.Nsec), 36) + "-" + strconv.FormatUint(st.Ino, 36)
+	return inodeFrom(&st).String()
 }

@@ -1,9 +1,9 @@
 package storage
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -14,127 +14,105 @@ import (
 )
 
 // List implements Store. It follows symbolic links, holds one folder's names at each depth, and visits
-// them in order. The walk runs a little ahead on another goroutine.
+// them in order. In a long listing other goroutines look at the files, and the walk runs a little ahead of the visits.
 func (l *Local) List(ctx context.Context, q Query, visit func(Object) error) error {
 	folder, err := filepath.EvalSymlinks(l.Location(q.Folder))
 	if err != nil {
 		return advise(err)
 	}
-	walking, stop := context.WithCancel(ctx)
-	defer stop()
-	w := walk{ctx: walking, store: l, query: q, steps: make(chan step, 16)}
-	if q.Called != nil {
-		q.Called()
+	w := walk{store: l, query: q, visits: visitQueue{ctx: ctx, visit: visit}}
+	if err := w.folder(q.Folder, folder); err != nil {
+		return err
 	}
-	var walkErr error
-	go func() {
-		defer close(w.steps)
-		walkErr = cmp.Or(w.folder(q.Folder, folder), w.flush(nil))
-	}()
-	for s := range w.steps {
-		for _, o := range s.objects {
-			if err = ctx.Err(); err == nil {
-				err = visit(o)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if s.then != nil {
-			s.then()
-		}
-	}
-	return walkErr
+	return w.visits.drain(0)
 }
 
 type walk struct {
-	ctx   context.Context
-	store *Local
-	query Query
-	trail []string // the link-free names of the folders being listed
-	ready []Object
-	steps chan step
+	store  *Local
+	query  Query
+	trail  []string // the link-free names of the folders being listed
+	visits visitQueue
 }
 
-// step is what the walk has for List's goroutine: some objects, and perhaps a call of the query's functions.
-type step struct {
-	objects []Object
-	then    func()
+// folderEntry is a name in a folder.
+type folderEntry struct {
+	name   string
+	isFile bool // a regular one, and no link
 }
 
-const stepObjects = 32
-
-func (w *walk) visit(o Object) error {
-	if w.ready = append(w.ready, o); len(w.ready) < stepObjects {
-		return nil
+// readFolder returns the entries whose names pass a test, in order.
+func readFolder(folder string, passes func(name string) bool) ([]folderEntry, error) {
+	f, err := os.Open(folder)
+	if err != nil {
+		return nil, err
 	}
-	return w.flush(nil)
-}
-
-func (w *walk) flush(then func()) error {
-	select {
-	case w.steps <- step{w.ready, then}:
-		w.ready = make([]Object, 0, len(w.ready))
-	case <-w.ctx.Done():
-	}
-	return w.ctx.Err()
-}
-
-// enters asks the query about a folder, and counts the request for it.
-func (w *walk) enters(folder Object) (entered bool) {
-	answer := make(chan bool, 1)
-	_ = w.flush(func() { // the walk ends by the same error
-		entered := w.query.Enter == nil || w.query.Enter(folder)
-		if entered && w.query.Called != nil {
-			w.query.Called()
+	defer f.Close()
+	var entries []folderEntry
+	for {
+		some, err := f.ReadDir(1024)
+		for _, e := range some {
+			if passes(e.Name()) {
+				entries = append(entries, folderEntry{e.Name(), e.Type().IsRegular()})
+			}
 		}
-		answer <- entered
-	})
-	select {
-	case entered = <-answer:
-	case <-w.ctx.Done():
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
 	}
-	return entered
+	slices.SortFunc(entries, func(a, b folderEntry) int { return strings.Compare(a.name, b.name) })
+	return entries, nil
+}
+
+// mayFollow reports whether a path, or one under it, may sort after the query's After.
+func (w *walk) mayFollow(prefix, name string) bool {
+	after := w.query.After
+	return after == "" || prefix+name+"/" > after || strings.HasPrefix(after, prefix+name+"/")
 }
 
 func (w *walk) folder(dir, resolved string) error {
-	var names []string
-	f, err := os.Open(resolved)
-	if err == nil {
-		defer f.Close()
-		names, err = f.Readdirnames(0)
+	if w.query.Called != nil {
+		w.query.Called()
 	}
+	prefix := strings.TrimPrefix(path.Clean(dir)+"/", "./")
+	entries, err := readFolder(resolved, func(name string) bool { return w.mayFollow(prefix, name) })
 	if errors.Is(err, fs.ErrNotExist) && len(w.trail) > 0 {
-		return nil // removed since its parent was read
+		return nil // It was removed since its parent was read.
 	}
 	if err != nil {
 		return advise(err)
 	}
 	w.trail = append(w.trail, resolved)
 	defer func() { w.trail = w.trail[:len(w.trail)-1] }()
-	if first, ok := strings.CutPrefix(w.query.After, dir+"/"); ok { // a log's folder has many such names, so they go before the sort
-		first, _, _ = strings.Cut(first, "/")
-		names = slices.DeleteFunc(names, func(name string) bool { return name < first && !strings.HasPrefix(first, name) })
-	}
-	slices.Sort(names)
-	prefix, direct := strings.TrimPrefix(path.Clean(dir)+"/", "./"), filepath.ToSlash(resolved) == w.store.Location(dir)
-	for _, name := range names {
-		p := prefix + name
-		if after := w.query.After; p <= after && p+"/" <= after && !strings.HasPrefix(after, p+"/") {
-			continue
-		}
-		if v, ok := regularVersion(f, name); ok && direct && p > w.query.After {
-			err = w.visit(Object{Path: p, Version: v})
+	for len(entries) > 0 && err == nil {
+		count := countFiles(entries)
+		if count == 0 {
+			err = w.entry(prefix+entries[0].name, filepath.Join(resolved, entries[0].name))
 		} else {
-			err = cmp.Or(w.entry(p, filepath.Join(resolved, name)), w.ctx.Err())
+			files := fileGroup{store: w.store, folder: resolved, prefix: prefix, after: w.query.After, entries: entries[:count]}
+			err = w.visits.add(files.describe)
 		}
-		if err != nil {
-			return err
-		}
+		entries = entries[max(count, 1):]
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return w.visits.ctx.Err()
 }
 
+// groupFiles is how many files one goroutine looks at.
+const groupFiles = 256
+
+// countFiles returns how many of the first entries make a fileGroup.
+func countFiles(entries []folderEntry) (count int) {
+	for count < min(len(entries), groupFiles) && entries[count].isFile {
+		count++
+	}
+	return count
+}
+
+// entry deals with anything but a regular file.
 func (w *walk) entry(p, name string) error {
 	info, err := os.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -158,12 +136,56 @@ func (w *walk) entry(p, name string) error {
 	switch o := w.store.object(p, name, info); {
 	case o.Kind != Folder && p > w.query.After:
 		return w.visit(o)
-	case o.Kind == Folder && w.enters(o):
+	case o.Kind == Folder && (w.query.Enter == nil || w.query.Enter(o)):
 		return w.folder(p, name)
 	}
 	return nil
 }
 
+func (w *walk) visit(o Object) error {
+	return w.visits.add(func() ([]Object, error) { return []Object{o}, nil })
+}
+
 func (w *walk) leadsBack(target string) bool {
 	return slices.ContainsFunc(w.trail, func(folder string) bool { return Within(filepath.ToSlash(folder), filepath.ToSlash(target)) })
+}
+
+// fileGroup is some regular files of one folder, whose name has no link in it. Their paths start with prefix.
+type fileGroup struct {
+	store                 *Local
+	folder, prefix, after string
+	entries               []folderEntry
+}
+
+// describe returns the files that are still there, and whose paths sort after g.after.
+func (g fileGroup) describe() ([]Object, error) {
+	folder, err := os.Open(g.folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, advise(err)
+	}
+	defer folder.Close()
+	isDirect := filepath.ToSlash(g.folder) == g.store.Location(strings.TrimSuffix(g.prefix, "/"))
+	objects := make([]Object, 0, len(g.entries))
+	for _, e := range g.entries {
+		p := g.prefix + e.name
+		if p <= g.after {
+			continue
+		}
+		if o, ok := regularFile(folder, e.name); ok && isDirect {
+			o.Path = p
+			objects = append(objects, o)
+			continue
+		}
+		name := filepath.Join(g.folder, e.name)
+		info, err := os.Lstat(name)
+		switch {
+		case err == nil && !info.IsDir():
+			objects = append(objects, g.store.object(p, name, info))
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return nil, advise(err)
+		}
+	}
+	return objects, nil
 }

@@ -33,7 +33,9 @@ func (f sourceFile) version() (Version, error) {
 
 func (sourceFile) hasWriter() bool { return false }
 
-func regularVersion(*os.File, string) (Version, bool) { return Version{}, false }
+func (sourceFile) endLease() {}
+
+func regularFile(*os.File, string) (Object, bool) { return Object{}, false }
 
 func startWriteback(*os.File, int64, int64) {}
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -80,15 +81,42 @@ func TestEverySpellingIsOneLocation(t *testing.T) {
 }
 
 func TestChangeDuringAReadIsNoticed(t *testing.T) {
-	s := &Local{t.TempDir()}
-	check(t, WriteBytes(ctx, s, "a", []byte("half")))
-	o, err := s.Stat(ctx, "a")
-	check(t, err)
-	r, err := s.Open(ctx, "a", Range{}, o.Version)
-	check(t, errors.Join(err, os.WriteFile(s.Location("a"), []byte("half and more"), 0)))
-	if err := r.Close(); !errors.Is(err, ErrChanged) {
-		t.Fatalf("got %v", err)
+	for _, size := range []int{1, smallRead, smallRead + 1} {
+		s := &Local{t.TempDir()}
+		old := strings.Repeat("a", size)
+		check(t, WriteBytes(ctx, s, "a", []byte(old)))
+		o, err := s.Stat(ctx, "a")
+		check(t, err)
+		r, err := s.Open(ctx, "a", Range{}, o.Version)
+		check(t, errors.Join(err, os.WriteFile(s.Location("a"), []byte("b"+old), 0)))
+		got, err := io.ReadAll(r)
+		check(t, err)
+		if err := r.Close(); !errors.Is(err, ErrChanged) && string(got) != old {
+			t.Fatalf("%d bytes: got %.10q, %v", size, got, err)
+		}
+		if _, err := s.Open(ctx, "a", Range{}, o.Version); !errors.Is(err, ErrChanged) {
+			t.Fatalf("%d bytes: got %v", size, err)
+		}
 	}
+}
+
+func TestALongListingKeepsItsOrder(t *testing.T) {
+	s := &Local{t.TempDir()}
+	var want []string
+	for n := range 3 * shortListing {
+		want = append(want, fmt.Sprintf("%02d/%04d", min(n/20, 40), n))
+		check(t, os.MkdirAll(filepath.Dir(s.Location(want[n])), 0o777))
+		check(t, os.WriteFile(s.Location(want[n]), nil, 0o666))
+	}
+	var got []string
+	check(t, s.List(ctx, Query{After: want[29]}, func(o Object) error {
+		got = append(got, o.Path)
+		stated, err := s.Stat(ctx, o.Path)
+		equal(t, o.Version, stated.Version)
+		equal(t, o.Inode.String(), s.Inode(o.Path))
+		return err
+	}))
+	equal(t, fmt.Sprint(got), fmt.Sprint(want[30:]))
 }
 
 func TestErrorsGiveTheNextStep(t *testing.T) {

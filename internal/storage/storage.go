@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -115,7 +116,24 @@ type Object struct {
 	Kind   Kind
 	// InPlace says that a cloud shows this object while it is being written, so it may not be whole.
 	InPlace bool
+	// Inode is set where a listing has learned it on the way.
+	Inode Inode
 	Version
+}
+
+// Inode is what stays the same when a local file is renamed: its birth time in nanoseconds, and its inode's number.
+type Inode struct {
+	Born   int64
+	Number uint64
+}
+
+// String returns nothing for the zero Inode.
+func (i Inode) String() string {
+	if i == (Inode{}) {
+		return ""
+	}
+	text := strconv.AppendInt(make([]byte, 0, 32), i.Born, 36)
+	return string(strconv.AppendUint(append(text, '-'), i.Number, 36))
 }
 
 // Version is what the store says of an object's content. Versions of a file that

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ type census struct {
 	// first is the first file, and keys are its folder keys. odd is a file that has others.
 	first, odd string
 	keys       []string
+	lastFolder string
 	// sampleShape is the shape of the sample's files that lie outside the first batch, once they are read.
 	sampleShape *schema.Shape
 }
@@ -41,6 +43,11 @@ func (c *census) add(f discovery.File) {
 	if extension, _ := format.Extension(f.Name()); extension != "" && !c.scopes.givesFormat(f) {
 		c.extensions[extension]++
 	}
+	folder, _ := path.Split(f.Name())
+	if c.first != "" && folder == c.lastFolder {
+		return
+	}
+	c.lastFolder = folder
 	folders := foldersOf(f)
 	sameKey := func(folder schema.Folder, key string) bool { return strings.EqualFold(folder.Key, key) }
 	switch {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -28,19 +29,16 @@ type examiner struct {
 
 // examine returns an item for each file, in the order of their paths. requested says that a user has asked to reload them.
 func (x *examiner) examine(ctx context.Context, files []discovery.File, requested bool) ([]*item, error) {
-	all := make([]item, len(files))
-	items := make([]*item, len(files))
-	for i, f := range files {
-		all[i] = item{File: f, requested: requested}
-		items[i] = &all[i]
-		if err := x.judgeItem(items[i]); err != nil {
+	items, err := x.lookUp(inPathOrder(files))
+	if err != nil {
+		return nil, err
+	}
+	for _, it := range items {
+		it.requested = requested
+		if err := x.judgeItem(it); err != nil {
 			return nil, err
 		}
 	}
-	// A store may list a path twice. In a later batch the ledger would know it.
-	slices.SortStableFunc(items, byPath)
-	items = slices.CompactFunc(items, func(a, b *item) bool { return a.Path == b.Path })
-
 	if err := awaitMarkers(ctx, x.judge.store, x.ready, x.fanOut, items); err != nil {
 		return nil, err
 	}
@@ -58,14 +56,48 @@ func (x *examiner) examine(ctx context.Context, files []discovery.File, requeste
 	return items, x.escapeNames(items)
 }
 
+// inPathOrder returns the first file with each path. A store may list a path twice, and in a later batch the ledger would know it.
+func inPathOrder(files []discovery.File) []*discovery.File {
+	order := make([]int, len(files))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(strings.Compare(string(files[a].Path), string(files[b].Path)), a-b) })
+	sorted := make([]*discovery.File, len(files))
+	for i, at := range order {
+		sorted[i] = &files[at]
+	}
+	return slices.CompactFunc(sorted, func(a, b *discovery.File) bool { return a.Path == b.Path })
+}
+
+// lookUpFiles is how many files one goroutine looks up.
+const lookUpFiles = 4096
+
+// lookUp returns an item for each file, with the ledger's entry.
+func (x *examiner) lookUp(files []*discovery.File) ([]*item, error) {
+	items := make([]*item, len(files))
+	var group errgroup.Group
+	group.SetLimit(x.fanOut)
+	for first := 0; first < len(files); first += lookUpFiles {
+		group.Go(func() (err error) {
+			some := make([]item, min(lookUpFiles, len(files)-first))
+			for i := 0; i < len(some) && err == nil; i++ {
+				it := &some[i]
+				it.File = *files[first+i]
+				it.entry, err = x.judge.entry(it.Path)
+				items[first+i] = it
+			}
+			return err
+		})
+	}
+	return items, group.Wait()
+}
+
 // ChangedSinceAdopted is the reason for an adopted file that has been written again.
 const ChangedSinceAdopted = "its size or time has changed since the old job loaded it; cloudFiles.allowOverwrites=true would append it again"
 
-// judgeItem gives an item its entry and its verdict.
-func (x *examiner) judgeItem(it *item) (err error) {
-	if it.entry, err = x.judge.entry(it.Path); err != nil {
-		return err
-	}
+// judgeItem gives an item its verdict.
+func (x *examiner) judgeItem(it *item) error {
 	e := &it.entry
 	it.verdict = x.judge.verdict(it.File, *e)
 	it.returned = x.judge.wasNeverCleaned(it.File, *e)

@@ -41,13 +41,19 @@ type item struct {
 
 func byPath(a, b *item) int { return cmp.Compare(a.Path, b.Path) }
 
+// itemsFrom returns the items from a path on. They are sorted.
+func itemsFrom(items []*item, path storage.Path) []*item {
+	i, _ := slices.BinarySearchFunc(items, path, func(it *item, path storage.Path) int { return cmp.Compare(it.Path, path) })
+	return items[i:]
+}
+
 // find returns the item with a path, or nil. The items are sorted.
 func find(items []*item, path storage.Path) *item {
-	i, found := slices.BinarySearchFunc(items, path, func(it *item, path storage.Path) int { return cmp.Compare(it.Path, path) })
-	if !found {
+	rest := itemsFrom(items, path)
+	if len(rest) == 0 || rest[0].Path != path {
 		return nil
 	}
-	return items[i]
+	return rest[0]
 }
 
 // isDue reports whether an item is to be read, or has been with success.

@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -67,6 +68,10 @@ func (p planner) pack(ctx context.Context, items []*item, sizing stage.Sizing, s
 	// open takes whole files for as long as their middles fall into its slot.
 	var open *stage.Job
 	var openSlot, packed int64
+	// The jobs' inputs are parts of one slice, and the files of a folder share its values.
+	inputs := make([]task.Input, 0, len(items))
+	var lastFolder string
+	var folderValues []schema.Folder
 	for _, it := range items {
 		w := weight(it.File)
 		if count := (w + share/2) / share; sizing.Split && count > 1 {
@@ -84,8 +89,14 @@ func (p planner) pack(ctx context.Context, items []*item, sizing stage.Sizing, s
 			open = p.newJob(it)
 			openSlot = slot
 			jobs = append(jobs, open)
+			inputs = inputs[len(inputs):]
 		}
-		open.Task.Inputs = append(open.Task.Inputs, p.input(it))
+		if folder, _ := path.Split(it.Name()); folder != lastFolder {
+			lastFolder = folder
+			folderValues = p.folderValues(it.File)
+		}
+		inputs = append(inputs, p.input(it, folderValues))
+		open.Task.Inputs = slices.Clip(inputs)
 		packed += w
 	}
 	return jobs, nil
@@ -118,7 +129,7 @@ func (p planner) split(ctx context.Context, it *item, count int64) ([]*stage.Job
 	step := (it.Size/count/task.RangeUnit + 1) * task.RangeUnit
 	var jobs []*stage.Job
 	for start := int64(0); start < it.Size; start += step {
-		in := p.input(it)
+		in := p.input(it, p.folderValues(it.File))
 		in.Start = start
 		if start+step < it.Size {
 			in.End = start + step
@@ -133,8 +144,8 @@ func (p planner) optionsOf(it *item) options.Set {
 	return p.source.settings.reading.With(options.Format.Spec, p.layout.Format).Overlay(it.own.all)
 }
 
-func (p planner) input(it *item) task.Input {
-	in := task.Input{Path: it.Path, Version: it.Version, Folders: p.folderValues(it.File), Added: p.addedValues(it)}
+func (p planner) input(it *item, folders []schema.Folder) task.Input {
+	in := task.Input{Path: it.Path, Version: it.Version, Folders: folders, Added: p.addedValues(it)}
 	if it.entry.Escaped {
 		in.Location = p.source.sourceFile(it)
 	}

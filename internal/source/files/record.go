@@ -16,9 +16,15 @@ import (
 
 // takeOutcomes gives each item the outcome of its job, or the sum of those of its ranges.
 func takeOutcomes(items []*item, jobs []*stage.Job) {
+	rest := items
 	for _, j := range jobs {
 		for i, in := range j.Task.Inputs {
-			it := find(items, in.Path)
+			// The inputs mostly come in the items' order.
+			if len(rest) == 0 || rest[0].Path != in.Path {
+				rest = itemsFrom(items, in.Path)
+			}
+			it := rest[0]
+			rest = rest[1:]
 			o := j.Result.Outcomes[i]
 			if in.Start > 0 {
 				o = joinRanges(it.outcome, o)

@@ -70,7 +70,10 @@ func (x *examiner) mayBeCopy(it *item) bool {
 
 // findOriginal looks in the ledger for what an item is a twin of. sizeIsShared says that another item has its size.
 func (x *examiner) findOriginal(ctx context.Context, it *item, sizeIsShared bool) error {
-	it.inode = x.judge.inode(it.Path)
+	it.inode = it.Inode.String()
+	if it.inode == "" {
+		it.inode = x.judge.inode(it.Path)
+	}
 	if it.entry.Load.Inherited {
 		return nil
 	}
@@ -208,7 +211,7 @@ func (x *examiner) changeMoved(it *item, loaded ledger.Load, original ledger.Ent
 // findCopy looks for a loaded file with an item's bytes. It reads the item only if some file has its size.
 func (x *examiner) findCopy(ctx context.Context, it *item, sizeIsShared bool) error {
 	index := x.judge.base.Index
-	if sizeIsKnown, err := index.MayHave(ledger.SizeMark(it.Size)); err != nil || !sizeIsKnown && !sizeIsShared {
+	if sizeIsKnown, err := index.Has(ledger.SizeMark(it.Size)); err != nil || !sizeIsKnown && !sizeIsShared {
 		return err
 	}
 	if read, err := x.readChecksum(ctx, it); !read {
