@@ -15,6 +15,9 @@ import (
 // backlogMemory is how many files a Backlog holds before it spills them to disk.
 const backlogMemory = 100_000
 
+// spillChunk is how many of them are written and read at once.
+const spillChunk = 1000
+
 // Backlog queues the files of one listing in bounded memory. Add them all, then
 // take them. They come oldest first within each run of backlogMemory.
 type Backlog struct {
@@ -41,6 +44,9 @@ func (b *Backlog) Len() int { return b.count }
 
 // Add queues a file.
 func (b *Backlog) Add(f File) error {
+	if len(b.files) == cap(b.files) { // By itself, append would copy them five times over.
+		b.files = slices.Grow(b.files, min(len(b.files), backlogMemory-len(b.files)))
+	}
 	b.files = append(b.files, f)
 	if b.count++; len(b.files) < backlogMemory {
 		return nil
@@ -56,9 +62,13 @@ func (b *Backlog) writeRun() (err error) {
 		b.encoder = gob.NewEncoder(b.spill)
 	}
 	slices.SortFunc(b.files, byAge)
-	err = b.encoder.Encode(b.files)
+	for some := range slices.Chunk(b.files, spillChunk) {
+		if err := b.encoder.Encode(some); err != nil {
+			return b.explain(err)
+		}
+	}
 	b.files = b.files[:0]
-	return b.explain(err)
+	return nil
 }
 
 func (b *Backlog) explain(err error) error {
@@ -102,10 +112,15 @@ func (b *Backlog) Close() {
 type Newest struct {
 	Count int
 	files []File
+	// isFull says that the first Count files are sorted, so that the last of those is the one to beat.
+	isFull bool
 }
 
 // Add shows it a file.
 func (n *Newest) Add(f File) {
+	if n.isFull && byAge(f, n.files[n.Count-1]) < 0 {
+		return
+	}
 	if n.files = append(n.files, f); len(n.files)/2 > n.Count {
 		n.Files()
 	}
@@ -115,5 +130,6 @@ func (n *Newest) Add(f File) {
 func (n *Newest) Files() []File {
 	slices.SortFunc(n.files, func(a, b File) int { return byAge(b, a) })
 	n.files = n.files[:min(len(n.files), n.Count)]
+	n.isFull = n.Count > 0 && len(n.files) == n.Count
 	return n.files
 }

@@ -116,7 +116,7 @@ func (c *Chain) sortOnDisk(ctx context.Context, visit func(Entry) error) error {
 	var value []byte
 	add := func(e Entry) error {
 		value = e.appendBinary(value[:0])
-		batch.Put([]byte(e.Path), value)
+		batch.Put(string(e.Path), value)
 		if batch.Len() < heldEntries {
 			return nil
 		}

@@ -109,8 +109,8 @@ type indexWriter struct {
 	index          *Index
 	entries, marks sorted.Batch
 	// These are only buffers.
-	key, mark, value []byte
-	had, has         []Mark
+	value    []byte
+	had, has []Mark
 }
 
 func (w *indexWriter) add(e Entry) error {
@@ -118,26 +118,24 @@ func (w *indexWriter) add(e Entry) error {
 	if err != nil {
 		return err
 	}
-	w.key = appendEntryKey(w.key[:0], e.Path)
 	w.value = e.appendBinary(w.value[:0])
-	w.entries.Put(w.key, w.value)
+	w.entries.Put(string(e.Path), w.value)
 
 	w.had = w.index.appendMarks(w.had[:0], &old)
 	w.has = w.index.appendMarks(w.has[:0], &e)
-	w.toggleLacking(w.had, w.has)
-	w.toggleLacking(w.has, w.had)
+	w.toggleLacking(e.Path, w.had, w.has)
+	w.toggleLacking(e.Path, w.has, w.had)
 	if w.entries.Len() < heldEntries {
 		return nil
 	}
 	return w.flush()
 }
 
-// toggleLacking toggles the path of the current key under those of some marks that others lack.
-func (w *indexWriter) toggleLacking(marks, others []Mark) {
+// toggleLacking toggles a path under those of some marks that others lack.
+func (w *indexWriter) toggleLacking(path storage.Path, marks, others []Mark) {
 	for _, mark := range marks {
 		if !slices.Contains(others, mark) {
-			w.mark = append(w.mark[:0], mark...)
-			w.marks.Toggle(w.mark, w.key[len(entryKind):])
+			w.marks.Toggle(string(mark), string(path))
 		}
 	}
 }
@@ -150,17 +148,9 @@ func (w *indexWriter) flush() error {
 	return nil
 }
 
-// entryKind starts the key of an entry, and that of no Mark.
-const entryKind = "e"
-
-func appendEntryKey(b []byte, path storage.Path) []byte {
-	return append(append(b, entryKind...), path...)
-}
-
 // Get returns a path's entry, or one with no State.
 func (x *Index) Get(path storage.Path) (e Entry, err error) {
-	var buffer [256]byte
-	err = x.store.Get(appendEntryKey(buffer[:0], path), func(value []byte) {
+	err = x.store.Get(string(path), func(value []byte) {
 		e.Path = path
 		e.readBinary(value)
 	})
@@ -184,7 +174,7 @@ func (x *Index) Marked(mark Mark) (entries []Entry, err error) {
 
 // Has reports whether any entry has a mark.
 func (x *Index) Has(mark Mark) (found bool, err error) {
-	err = x.store.Members([]byte(mark), func([]byte) bool {
+	err = x.store.Members(string(mark), func([]byte) bool {
 		found = true
 		return false
 	})
@@ -193,7 +183,7 @@ func (x *Index) Has(mark Mark) (found bool, err error) {
 
 func (x *Index) each(mark Mark, visit func(Entry)) error {
 	var getErr error
-	err := x.store.Members([]byte(mark), func(path []byte) bool {
+	err := x.store.Members(string(mark), func(path []byte) bool {
 		var e Entry
 		if e, getErr = x.Get(storage.Path(path)); getErr == nil {
 			visit(e)

@@ -7,12 +7,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -34,24 +31,6 @@ func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)
 func main() {
 	fitMemory()
 	os.Exit(execute(os.Args[1:]))
-}
-
-// coreMemory is about what a core's task takes at most.
-const coreMemory = 200 << 20
-
-// fitMemory keeps the process within a container's limit on memory, with fewer cores if need be. The runtime heeds that on CPU.
-func fitMemory() {
-	cores := runtime.GOMAXPROCS(0)
-	// The collector lets garbage grow as large as what is live. Near this soft limit it works harder instead.
-	soft := int64(max(cores, 2)) * coreMemory
-	if limit, err := memlimit.FromCgroup(); err == nil && limit < uint64(soft+soft/4) {
-		if soft = int64(limit - limit/5); os.Getenv("GOMAXPROCS") == "" && soft/coreMemory < int64(cores) {
-			runtime.GOMAXPROCS(int(max(soft/coreMemory, 1)))
-		}
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(soft)
-	}
 }
 
 func execute(args []string) int {

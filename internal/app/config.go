@@ -4,6 +4,7 @@ package app
 
 import (
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/discovery"
@@ -60,7 +61,9 @@ type Config struct {
 type Limits struct {
 	// Workers is how many tasks this process runs at once.
 	Workers int
-	Sizes   stage.Sizes
+	// Memory is how many bytes its heap may take.
+	Memory int64
+	Sizes  stage.Sizes
 	// CompactFiles is how many small files in a partition make a stream pack them.
 	CompactFiles int
 	// FoldEvery is how many manifests make it write a snapshot.
@@ -70,7 +73,14 @@ type Limits struct {
 
 // NewConfig returns a Config that has this machine's clock and limits, and no store yet.
 func NewConfig(name string, set options.Set) Config {
-	limits := Limits{Workers: runtime.GOMAXPROCS(0), Sizes: stage.DefaultSizes, CompactFiles: 50, FoldEvery: 20, Pauses: files.DefaultPauses}
+	limits := Limits{
+		Workers:      runtime.GOMAXPROCS(0),
+		Memory:       debug.SetMemoryLimit(-1), // That only reads the limit.
+		Sizes:        stage.DefaultSizes,
+		CompactFiles: 50,
+		FoldEvery:    20,
+		Pauses:       files.DefaultPauses,
+	}
 	return Config{Name: name, Options: set, Now: time.Now, Limits: limits}
 }
 

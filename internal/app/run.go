@@ -45,6 +45,7 @@ func Open(c Config) (*Stream, error) {
 		Status:       p.env.Status,
 		Slots:        p.pool.Size,
 		Sizes:        c.Limits.Sizes,
+		Memory:       c.Limits.Memory,
 		Budget:       c.Budget,
 		Deduplicates: p.settings.stage.Dedupe != nil,
 		Notes:        p.env.Notes,

@@ -106,7 +106,7 @@ var (
 
 	MaxFilesPerTrigger = declare(batching, count, Spec{
 		Name: "cloudFiles.maxFilesPerTrigger", Default: "100000",
-		Help: "The most files in one commit.",
+		Help: "The most files in one commit. Unless it is given, a low limit on memory lowers it.",
 	})
 	MaxBytesPerTrigger = declare(batching, byteCount, Spec{
 		Name: "cloudFiles.maxBytesPerTrigger",

@@ -5,58 +5,60 @@ import (
 	"slices"
 )
 
-// Batch gathers the records of one write, in any order. It holds less than 4 GiB.
+// Batch gathers the records of one write, in any order.
 type Batch struct {
-	data  []byte
-	spans []span
+	// chunks hold the records. Unlike one buffer, they are not copied as the batch grows.
+	chunks [][]byte
+	places []place
+	size   int64
 }
 
-// span has the offsets at which a record's parts start, and its end.
-type span struct{ key, member, value, end uint32 }
+// place says where a record starts.
+type place struct{ chunk, offset int32 }
+
+const maxChunk = 256 << 10
 
 // Put gives a key a value, which is not empty, in the place of any that it has.
-func (b *Batch) Put(key, value []byte) { b.add(record{key: key, value: value}) }
+func (b *Batch) Put(key string, value []byte) { b.add(key, "", value) }
 
-// Toggle adds a member to a key's set, or takes it out if it is there. The two cancel
-// when their runs are merged, so a set whose members come and go stays quick to read.
-func (b *Batch) Toggle(key, member []byte) { b.add(record{key: key, member: member}) }
+// Toggle adds a member, which is not empty, to a key's set, or takes it out if it is there. The
+// two cancel when their runs are merged, so a set whose members come and go stays quick to read.
+func (b *Batch) Toggle(key, member string) { b.add(key, member, nil) }
 
 // Len counts the records.
-func (b *Batch) Len() int { return len(b.spans) }
+func (b *Batch) Len() int { return len(b.places) }
 
-func (b *Batch) add(r record) {
-	b.spans = append(b.spans, span{key: b.append(r.key), member: b.append(r.member), value: b.append(r.value), end: b.append(nil)})
-}
-
-// append returns the offset at which it has put some bytes.
-func (b *Batch) append(part []byte) uint32 {
-	start := len(b.data)
-	if start+len(part) > cap(b.data) {
-		b.data = slices.Grow(b.data, start+len(part)) // By itself, append would grow it by only a quarter.
+func (b *Batch) add(key, member string, value []byte) {
+	const lengths = 8 // That is enough for most. Otherwise the chunk grows.
+	size := len(key) + len(member) + len(value) + lengths
+	last := len(b.chunks) - 1
+	if last < 0 || len(b.chunks[last])+size > cap(b.chunks[last]) {
+		b.chunks = append(b.chunks, make([]byte, 0, size+int(min(b.size, maxChunk))))
+		last++
 	}
-	b.data = append(b.data, part...)
-	return uint32(start)
+	b.places = append(b.places, place{int32(last), int32(len(b.chunks[last]))})
+	b.chunks[last] = appendRecord(b.chunks[last], key, member, value)
+	b.size += int64(size)
 }
 
-func (b *Batch) record(s span) record {
-	return record{key: b.data[s.key:s.member], member: b.data[s.member:s.value], value: b.data[s.value:s.end]}
+func (b *Batch) at(p place) []byte { return b.chunks[p.chunk][p.offset:] }
+
+// compare keeps equal records in the order in which they were added.
+func (b *Batch) compare(x, y place) int {
+	return cmp.Or(compareRecords(b.at(x), b.at(y)), cmp.Compare(x.chunk, y.chunk), cmp.Compare(x.offset, y.offset))
 }
 
-// sorted returns the records in order. Equal ones stay in the order in which they were added.
 func (b *Batch) sorted() source {
-	slices.SortFunc(b.spans, func(x, y span) int { return cmp.Or(b.record(x).compare(b.record(y)), cmp.Compare(x.key, y.key)) })
-	left := b.spans
-	return func() (r record, ok bool, _ error) {
+	slices.SortFunc(b.places, b.compare)
+	left := b.places
+	return func() (record, error) {
 		if len(left) == 0 {
-			return r, false, nil
+			return nil, nil
 		}
-		r = b.record(left[0])
+		r, _ := cutRecord(b.at(left[0]))
 		left = left[1:]
-		return r, true, nil
+		return r, nil
 	}
 }
 
-func (b *Batch) reset() {
-	b.data = b.data[:0]
-	b.spans = b.spans[:0]
-}
+func (b *Batch) reset() { *b = Batch{places: b.places[:0]} }

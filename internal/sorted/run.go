@@ -2,12 +2,10 @@ package sorted
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"os"
 	"slices"
-	"sort"
 
 	"github.com/zeebo/xxh3"
 )
@@ -23,6 +21,7 @@ type run struct {
 	contents
 
 	// records are those of the block that was last looked into. A listing asks for keys in order, so it mostly has the next too.
+	loaded  int
 	block   []byte
 	records []record
 }
@@ -30,7 +29,7 @@ type run struct {
 // contents describes a run's blocks. A run that is kept has it after them.
 type contents struct {
 	// Lasts has the last key of each block, and Ends the offset after it.
-	Lasts  [][]byte
+	Lasts  []string
 	Ends   []int64
 	Filter filter
 	Count  int
@@ -46,8 +45,8 @@ func (c *contents) start(block int) int64 {
 }
 
 // find returns the first block that could have a key. It may be past the last.
-func (c *contents) find(key []byte) int {
-	block, _ := slices.BinarySearchFunc(c.Lasts, key, bytes.Compare)
+func (c *contents) find(key string) int {
+	block, _ := slices.BinarySearch(c.Lasts, key)
 	return block
 }
 
@@ -55,10 +54,11 @@ func (c *contents) find(key []byte) int {
 func (r *run) fill(to io.Writer, count int, sources []source) error {
 	r.Filter = newFilter(count)
 	out := bufio.NewWriterSize(to, min(count, 16)*blockSize)
-	var block, last []byte
+	var block []byte
+	var last record
 	var writeErr error
 	endBlock := func() {
-		r.Lasts = append(r.Lasts, slices.Clone(last))
+		r.Lasts = append(r.Lasts, string(last.key()))
 		r.Ends = append(r.Ends, r.size()+int64(len(block)))
 		_, writeErr = out.Write(block)
 		block = block[:0]
@@ -67,10 +67,9 @@ func (r *run) fill(to io.Writer, count int, sources []source) error {
 		if len(block) >= blockSize {
 			endBlock()
 		}
-		start := len(block)
-		block = next.appendTo(block)
-		last, _ = cutPart(block[start:])
-		r.Filter.add(xxh3.Hash(next.key))
+		block = append(block, next...)
+		last = block[len(block)-len(next):]
+		r.Filter.add(xxh3.Hash(next.key()))
 		r.Count++
 		return writeErr == nil
 	})
@@ -87,23 +86,24 @@ func (r *run) read(block int, buffer []byte) ([]byte, error) {
 	return buffer, err
 }
 
-// get returns a key's value, or nil. That is valid until the next call.
-func (r *run) get(key []byte) ([]byte, error) {
-	last := len(r.records) - 1
-	isAtHand := last >= 0 && bytes.Compare(r.records[0].key, key) <= 0 && bytes.Compare(key, r.records[last].key) <= 0
-	if !isAtHand {
-		if err := r.load(r.find(key)); err != nil {
-			return nil, err
-		}
+// get returns a key's value, which is empty if it has none. That is valid until the next call.
+func (r *run) get(key string) ([]byte, error) {
+	if err := r.load(r.find(key)); err != nil {
+		return nil, err
 	}
-	i, found := sort.Find(len(r.records), func(i int) int { return bytes.Compare(key, r.records[i].key) })
+	i, found := slices.BinarySearchFunc(r.records, key, compareKey)
 	if !found {
 		return nil, nil
 	}
-	return r.records[i].value, nil
+	_, value := r.records[i].content()
+	return value, nil
 }
 
 func (r *run) load(block int) (err error) {
+	if block == r.loaded && len(r.records) > 0 {
+		return nil
+	}
+	r.loaded = block
 	r.records = r.records[:0]
 	if block == len(r.Ends) {
 		return nil
@@ -120,26 +120,26 @@ func (r *run) load(block int) (err error) {
 }
 
 // from returns the records from the start of the first block that could have a key.
-func (r *run) from(key []byte) source {
+func (r *run) from(key string) source {
 	block := r.find(key)
 	var buffer, rest []byte
-	return func() (next record, ok bool, err error) {
+	return func() (next record, err error) {
 		if len(rest) == 0 {
 			if block == len(r.Ends) {
-				return next, false, nil
+				return nil, nil
 			}
 			if buffer, err = r.read(block, buffer); err != nil {
-				return next, false, err
+				return nil, err
 			}
 			rest = buffer
 			block++
 		}
 		next, rest = cutRecord(rest)
-		return next, true, nil
+		return next, nil
 	}
 }
 
-func sourcesOf(runs []*run, from []byte) (sources []source) {
+func sourcesOf(runs []*run, from string) (sources []source) {
 	for _, r := range runs {
 		sources = append(sources, r.from(from))
 	}

@@ -6,14 +6,13 @@
 package sorted
 
 import (
-	"bytes"
 	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 )
 
-// Store maps some keys to a value, and others to a set of members. Reads may run beside each other, but not beside a write.
+// Store gives keys a value, a set of members, or both. Reads may run beside each other, but not beside a write.
 // The zero Store is empty, and keeps its runs in temporary files.
 type Store struct {
 	folder string
@@ -37,7 +36,7 @@ func (s *Store) Write(batches ...*Batch) error {
 	for _, b := range batches {
 		defer b.reset()
 		sources = append(sources, b.sorted())
-		size += int64(len(b.data))
+		size += b.size
 		count += b.Len()
 	}
 	if count == 0 {
@@ -48,7 +47,7 @@ func (s *Store) Write(batches ...*Batch) error {
 	for _, r := range merged {
 		count += r.Count
 	}
-	next, err := s.writeRun(count, slices.Concat(sourcesOf(merged, nil), sources))
+	next, err := s.writeRun(count, slices.Concat(sourcesOf(merged, ""), sources))
 	if err != nil {
 		return err
 	}
@@ -80,19 +79,19 @@ func (s *Store) dropFrom(first int) {
 func (s *Store) Clear() { s.dropFrom(0) }
 
 // Get calls use with a key's value, if it has one. The bytes are valid only during that call.
-func (s *Store) Get(key []byte, use func(value []byte)) error {
-	hash := xxh3.Hash(key)
+func (s *Store) Get(key string, use func(value []byte)) error {
+	hash := xxh3.HashString(key)
 	for _, r := range slices.Backward(s.runs) {
 		if !r.Filter.mayHave(hash) {
 			continue
 		}
 		s.lookup.Lock()
 		value, err := r.get(key)
-		if value != nil {
+		if len(value) > 0 {
 			use(value)
 		}
 		s.lookup.Unlock()
-		if value != nil || err != nil {
+		if len(value) > 0 || err != nil {
 			return err
 		}
 	}
@@ -100,8 +99,8 @@ func (s *Store) Get(key []byte, use func(value []byte)) error {
 }
 
 // Members calls visit with each member of a key's set, in order, until that returns false. The bytes are valid only during the call.
-func (s *Store) Members(key []byte, visit func(member []byte) bool) error {
-	hash := xxh3.Hash(key)
+func (s *Store) Members(key string, visit func(member []byte) bool) error {
+	hash := xxh3.HashString(key)
 	var likely []*run
 	for _, r := range s.runs {
 		if r.Filter.mayHave(hash) {
@@ -112,17 +111,20 @@ func (s *Store) Members(key []byte, visit func(member []byte) bool) error {
 		return nil
 	}
 	return merge(sourcesOf(likely, key), func(r record) bool {
-		order := bytes.Compare(r.key, key)
-		return order < 0 || order == 0 && visit(r.member)
+		if order := compareKey(r, key); order != 0 {
+			return order < 0
+		}
+		member, _ := r.content()
+		return len(member) == 0 || visit(member)
 	})
 }
 
 // Values calls visit with each key that has a value, in order. The bytes are valid only during the call.
 func (s *Store) Values(visit func(key, value []byte) error) error {
 	var visitErr error
-	err := merge(sourcesOf(s.runs, nil), func(r record) bool {
-		if !r.isToggle() {
-			visitErr = visit(r.key, r.value)
+	err := merge(sourcesOf(s.runs, ""), func(r record) bool {
+		if _, value := r.content(); len(value) > 0 {
+			visitErr = visit(r.key(), value)
 		}
 		return visitErr == nil
 	})

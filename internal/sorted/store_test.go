@@ -26,13 +26,13 @@ func open(t *testing.T, folder string) (*Store, string) {
 }
 
 func get(t *testing.T, s *Store, key string) (value string) {
-	check(t, s.Get([]byte(key), func(found []byte) { value = string(found) }))
+	check(t, s.Get(key, func(found []byte) { value = string(found) }))
 	return value
 }
 
 func put(t *testing.T, s *Store, key, value string) {
 	var b Batch
-	b.Put([]byte(key), []byte(value))
+	b.Put(key, []byte(value))
 	check(t, s.Write(&b))
 }
 
@@ -45,13 +45,13 @@ type model struct {
 const modelKeys = 2000
 
 func (m *model) change(random *rand.Rand, b *Batch) {
-	key := fmt.Sprint("value", random.IntN(modelKeys))
+	key := fmt.Sprint("key", random.IntN(modelKeys))
 	m.values[key] = strings.Repeat(fmt.Sprint(random.Int()), 1+random.IntN(10))
-	b.Put([]byte(key), []byte(m.values[key]))
+	b.Put(key, []byte(m.values[key]))
 
 	set := random.IntN(len(m.sets))
 	member := fmt.Sprint(random.IntN(1 + set*set*set*100))
-	b.Toggle(fmt.Append(nil, "set", set), []byte(member))
+	b.Toggle(fmt.Sprint("key", set), member)
 	if m.sets[set][member] {
 		delete(m.sets[set], member)
 	} else {
@@ -61,7 +61,7 @@ func (m *model) change(random *rand.Rand, b *Batch) {
 
 func (m *model) compare(t *testing.T, s *Store) {
 	for n := range modelKeys + 1 {
-		key := fmt.Sprint("value", n)
+		key := fmt.Sprint("key", n)
 		if got := get(t, s, key); got != m.values[key] {
 			t.Fatalf("%s is %q, want %q", key, got, m.values[key])
 		}
@@ -76,7 +76,7 @@ func (m *model) compare(t *testing.T, s *Store) {
 	}
 	for set, want := range m.sets {
 		members = nil
-		check(t, s.Members(fmt.Append(nil, "set", set), func(member []byte) bool {
+		check(t, s.Members(fmt.Sprint("key", set), func(member []byte) bool {
 			members = append(members, string(member))
 			return true
 		}))
@@ -116,7 +116,7 @@ func TestKeysInAnyOrderAreWrittenAFewTimes(t *testing.T) {
 	for range writes {
 		var b Batch
 		for range each {
-			b.Put(fmt.Appendf(nil, "%016x", random.Uint64()), make([]byte, 150))
+			b.Put(fmt.Sprintf("%016x", random.Uint64()), make([]byte, 150))
 		}
 		check(t, s.Write(&b))
 		written += s.runs[len(s.runs)-1].Count

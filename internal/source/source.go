@@ -65,7 +65,6 @@ type Pass interface {
 type Limit struct {
 	// Bytes counts uncompressed text.
 	Bytes int64
-	// Files is zero for no limit.
 	Files int
 }
 

@@ -7,6 +7,7 @@ package stream
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/internal/commit"
@@ -25,6 +26,8 @@ type Config struct {
 	// Slots returns how many tasks run at once. With Sizes, that says how large a batch is.
 	Slots func() int
 	Sizes stage.Sizes
+	// Memory is how many bytes the process's heap may take.
+	Memory int64
 	// Budget, if set, is shared with the other streams of the process.
 	Budget *Budget
 	// Deduplicates gives each summary its part for that.
@@ -82,13 +85,17 @@ func (s *Stream) load(ctx context.Context, batch source.Batch, summary *report.S
 	return s.config.Loader.Load(ctx, batch, summary)
 }
 
-// limit gives a batch one task for each slot.
+// fileMemory is about how many bytes each file of a batch takes until the commit, with room for the collector.
+const fileMemory = 4 << 10
+
+// limit gives a batch one task for each slot, and as many files as fit in memory.
 func (s *Stream) limit() source.Limit {
 	slots := int64(s.config.Slots())
+	files := int(min(max(s.config.Memory/fileMemory, 1), math.MaxInt32))
 	if s.config.Budget != nil {
-		return source.Limit{Bytes: slots * sharedTaskSize, Files: sharedBatchFiles}
+		return source.Limit{Bytes: slots * sharedTaskSize, Files: min(files, sharedBatchFiles)}
 	}
-	return source.Limit{Bytes: slots * s.config.Sizes.MaxTask}
+	return source.Limit{Bytes: slots * s.config.Sizes.MaxTask, Files: files}
 }
 
 func (s *Stream) newSummary() *report.Summary {

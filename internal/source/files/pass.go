@@ -129,8 +129,8 @@ func (p *pass) Next(ctx context.Context, limit source.Limit) (source.Batch, erro
 func (p *pass) take(limit source.Limit) (*passBatch, error) {
 	settings := p.source.settings
 	memory := p.source.env.Session.Base().Memory
-	defaultFiles := options.MaxFilesPerTrigger.Get(nil)
-	most := cmp.Or(settings.MaxFiles, limit.Files, defaultFiles)
+	defaultFiles := min(options.MaxFilesPerTrigger.Get(nil), limit.Files)
+	most := cmp.Or(settings.MaxFiles, defaultFiles)
 	budget := limit.Bytes
 	weigh := weight
 	switch {

@@ -22,7 +22,7 @@ const (
 	compression = 5
 	// taskObjects is how many objects of a remote store are worth a task, however small. Their time goes on waiting.
 	taskObjects = 256
-	// surveyObjects is the same for a survey, whose tasks leave no small files.
+	// surveyObjects is the same for a survey of any store, whose tasks leave no small files.
 	surveyObjects = 32
 )
 
@@ -110,7 +110,10 @@ func (p planner) share(items []*item, sizing stage.Sizing, objects int) int64 {
 	}
 	slots := int64(sizing.Slots)
 	worthwhile := total / sizing.MinTask
-	if p.source.isRemote() {
+	if total >= sizing.MinTask/2 { // A second core saves more than any further one.
+		worthwhile = max(worthwhile, 2)
+	}
+	if p.source.isRemote() || objects == surveyObjects {
 		worthwhile = max(worthwhile, int64(len(items)/objects))
 	}
 	count := min(max(worthwhile, 1), slots)
