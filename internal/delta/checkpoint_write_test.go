@@ -224,6 +224,34 @@ func TestWhenACheckpointIsDue(t *testing.T) {
 	}
 }
 
+func TestALargeCheckpointWaits(t *testing.T) {
+	const size = 500_000
+	for _, c := range []struct {
+		interval string
+		commits  int
+		each     int64
+		waited   time.Duration
+		due      bool
+	}{
+		{commits: 199, each: 1000},
+		{commits: 200, each: 1000, due: true},
+		{commits: 49, each: 10_000},
+		{commits: 50, each: 10_000, due: true},
+		{commits: 9, each: size, waited: maxWait},
+		{commits: 10, each: 1000, waited: maxWait, due: true},
+		{interval: "10", commits: 10, each: 1000, due: true},
+	} {
+		s := Snapshot{
+			Version:    int64(c.commits),
+			Metadata:   Metadata{Configuration: map[string]string{checkpointInterval: c.interval}},
+			checkpoint: checkpoint{parts: []storage.Object{{Version: storage.Version{Size: size}}}},
+			steps:      slices.Repeat([]Step{{file: storage.Version{Size: c.each}}}, c.commits),
+			last:       storage.Object{Path: "last", Version: storage.Version{Modified: storage.Time{Seconds: int64(c.waited.Seconds())}}},
+		}
+		equal(t, fmt.Sprintf("%+v", c), s.CheckpointDue(), c.due)
+	}
+}
+
 // losesAnUpload drops the first object that is committed to it.
 type losesAnUpload struct {
 	storage.Store

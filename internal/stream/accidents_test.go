@@ -116,6 +116,9 @@ func (a *accidents) restore() {
 			back = append(back, add)
 		}
 	}
+	if a.isFencedOff(back) {
+		return
+	}
 	slices.SortFunc(back, func(a, b *delta.Add) int { return strings.Compare(*a.Stats, *b.Stats) })
 	for _, add := range back {
 		actions = append(actions, apptest.Addition(add))

@@ -61,6 +61,8 @@ type simulation struct {
 	repairs *repairs
 	// accidents, if set, happen to the table and the source meanwhile.
 	accidents *accidents
+	// vacuumed, if set, has the writers vacuum, and counts the files that they delete.
+	vacuumed *atomic.Int64
 }
 
 func (s *simulation) arrive() {
@@ -136,7 +138,10 @@ func (s *simulation) writer(i int, cache string, pairs []string) error {
 		if err != nil {
 			return err
 		}
-		_, err = stream.Drain(ctx)
+		summary, err := stream.Drain(ctx)
+		if s.vacuumed != nil {
+			s.vacuumed.Add(summary.FilesVacuumed)
+		}
 		if closeErr := stream.Close(); closeErr != nil || err != nil && !errors.Is(err, storage.ErrInjected) && !s.accidents.explain(err) {
 			return errors.Join(err, closeErr)
 		}
@@ -153,10 +158,12 @@ func (s *simulation) writer(i int, cache string, pairs []string) error {
 const crash storage.Fault = 0x80
 
 func (s *simulation) run() error {
-	if s.random.IntN(3) > 0 {
+	if s.random.IntN(3) > 0 || s.vacuumed != nil {
 		tune := s.Tune
 		apptest.OftenTidy(s.World)
-		if s.repairs != nil { // Only a table that Alluvia made is widened unasked.
+		if s.vacuumed != nil {
+			s.vacuumAtOnce()
+		} else if s.repairs != nil { // Only a table that Alluvia made is widened unasked.
 			s.Write(apptest.Version(0), strings.Replace(s.Read(apptest.Version(0)), `"configuration":{`, `"configuration":{"alluvia.created":"true",`, 1))
 		}
 		tidy := s.Tune
