@@ -13,6 +13,7 @@ from statistics import median
 from deltalake import DeltaTable
 
 from bench.corpus import LONG_AGO
+from bench.loads import check_ids, size
 from harness.rows import Row
 from harness.stream import command, options
 
@@ -73,6 +74,25 @@ def old(sites: dict[int, Site]) -> Iterator[list[str]]:
         yield site.row(f"After {batches:,} batches", "One new file", *runs[batches])
 
 
+def growth(site: Site, batches: int, retention: str) -> Iterator[list[str]]:
+    """Show the table's size after some batches of 200 rows, and after three times as many."""
+    flags = options("maxFilesPerTrigger=1", f"delta.deletedFileRetentionDuration={retention}")
+    line = '{{"id": {}, "text": "{:x}"}}\n'
+    for count in batches, 3 * batches:
+        for first in range(200 * site.count, 200 * count, 200):
+            site.land("".join(line.format(n, n**9 % 7**40) for n in range(first, first + 200)))
+        run = site.run(*flags)
+        data = DeltaTable(site.table).file_uris()
+        check_ids(data, range(200 * count))
+        live = sum(map(os.path.getsize, data))
+        log, ledger = size(site.table / "_delta_log"), size(site.table / "_alluvia")
+        packed = size(site.table) - live - log - ledger
+        parts = {"live": live, "packed": packed, "log": log, "ledger": ledger}
+        sizes = ", ".join(f"{name} {part / 1e6:.1f}" for name, part in parts.items())
+        table = f"{count:,} batches, a retention of {retention}; MB {sizes}"
+        yield site.row(table, "The batches since the last row", run)
+
+
 def large(site: Site, count: int) -> Iterator[list[str]]:
     """The log names files that are not there, and need not be."""
     flags = options("delta.checkpointInterval=1", "autoCompact=false")
@@ -102,5 +122,7 @@ def rows(folder: Path, scale: float) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory(dir=folder) as name:
         ages = 100, round(10_000 * scale)
         yield from old({n: aged(Site(Path(tempfile.mkdtemp(dir=name))), n) for n in ages})
+        for retention in "7 days", "1 second":
+            yield from growth(Site(Path(name, retention)), round(1000 * scale), retention)
         yield from large(Site(Path(name, "large")), round(1_000_000 * scale))
         yield partitioned(Site(Path(name, "parts")), round(4_000_000 * scale), 5000)
