@@ -116,6 +116,32 @@ func (r *Reading) findRows() {
 	}
 }
 
+// total returns the line of the footer that calls itself one, or nil.
+func (r *Reading) total() *Line {
+	lines := r.Split.Lines
+	for i := len(lines) - r.footerLines; i < len(lines); i++ {
+		if lines[i].totalLabel() >= 0 && lines[i].HasValue() {
+			return &lines[i]
+		}
+	}
+	return nil
+}
+
+// hasTotalInDoubt reports whether the rows' sums leave it open if the footer has their total.
+func (r *Reading) hasTotalInDoubt() bool {
+	total := r.total()
+	if total == nil {
+		return false
+	}
+	var sums Sums
+	for _, row := range r.rows {
+		for i, cell := range row.Cells {
+			sums.Add(i, cell)
+		}
+	}
+	return sums.all.areIn(total, r.Shape) == Unset
+}
+
 // untilReordered returns the first lines, up to one that has the header's names and so may order the columns anew.
 func (r *Reading) untilReordered(lines []Line) []Line {
 	for i := 1; i < min(len(lines), profileRows); i++ {
@@ -147,8 +173,9 @@ func (r *Reading) habitualTrailing() int {
 	return surplus
 }
 
-// secondHeader returns which of the rows looks like a header itself, or -1. None does below a full row of values.
-func (r *Reading) secondHeader() int {
+// secondHeader returns which of the rows looks like a header itself, or -1, and how many of its words are above values.
+// None does below a full row of values.
+func (r *Reading) secondHeader() (at, words int) {
 	fullest := 0
 	for i := range r.rows[:min(len(r.rows), profileRows)] {
 		row := &r.rows[i]
@@ -157,11 +184,14 @@ func (r *Reading) secondHeader() int {
 			continue
 		}
 		mayHead := (row.filled > fullest || row.AfterGap) && r.Shape.fitsLine(row) && !row.hasCellsOf(r.top())
-		if mayHead && profileOf(r.rows[i+1:], r.Shape).areHeadedBy(row, r.top(), r.Split.Familiar) {
-			return i
+		if !mayHead {
+			continue
+		}
+		if words := profileOf(r.rows[i+1:], r.Shape).headedBy(row, r.top(), r.Split.Familiar); words > 0 {
+			return i, words
 		}
 	}
-	return -1
+	return -1, 0
 }
 
 // contradicts reports whether two readings would load different names or values. A line that is
