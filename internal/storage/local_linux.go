@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -59,13 +60,26 @@ func (f *sourceFile) call(op string, do func() error) error {
 	}
 }
 
-// openFile does not hang on a pipe that took the file's place.
+// touchesAccessTimes is set once the kernel has refused to leave one alone, which only a file's owner may ask.
+var touchesAccessTimes atomic.Bool
+
+// openFile does not hang on a pipe that took the file's place. Where it may, it leaves
+// the access time alone: to write that costs more than to read a small file.
 func openFile(name string) (sourceFile, error) {
 	f := sourceFile{name: name}
-	err := f.call("open", func() (err error) {
-		f.fd, err = unix.Open(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-		return err
-	})
+	open := func(flags int) error {
+		return f.call("open", func() (err error) {
+			f.fd, err = unix.Open(name, flags|unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+			return err
+		})
+	}
+	if !touchesAccessTimes.Load() {
+		if err := open(unix.O_NOATIME); !errors.Is(err, unix.EPERM) {
+			return f, err
+		}
+		touchesAccessTimes.Store(true)
+	}
+	err := open(0)
 	return f, err
 }
 
