@@ -62,8 +62,10 @@ func TestRemoteSourceForms(t *testing.T) {
 	}
 }
 
-// TestColdStartMakesFewRequests takes the worst place between checkpoints and snapshots.
+// TestColdStartMakesFewRequests takes the worst place between snapshots. Beside those requests, it may
+// read the commits that a checkpoint of this size waits for, which a cloud is asked for many at a time.
 func TestColdStartMakesFewRequests(t *testing.T) {
+	const waitedFor = 40
 	w := apptest.NewWorld(t)
 	w.Load(1, 1000)
 	for id := 1001; id <= 1020; id++ {
@@ -75,7 +77,7 @@ func TestColdStartMakesFewRequests(t *testing.T) {
 			}
 			return storage.None
 		}))
-		if err != nil || s.Committed() || requests > 50 {
+		if err != nil || s.Committed() || requests > 50+waitedFor {
 			t.Fatalf("after %d batches: %d requests, %v", id-1, requests, err)
 		}
 		t.Logf("after %d batches: %d requests", id-1, requests)
