@@ -106,7 +106,7 @@ var (
 
 	MaxFilesPerTrigger = declare(batching, count, Spec{
 		Name: "cloudFiles.maxFilesPerTrigger", Default: "100000",
-		Help: "The most files in one commit.",
+		Help: "The most files in one commit. Unless it is given, a low limit on memory lowers it.",
 	})
 	MaxBytesPerTrigger = declare(batching, byteCount, Spec{
 		Name: "cloudFiles.maxBytesPerTrigger",
@@ -220,6 +220,10 @@ var (
 	AutoCompact = declare(writing, boolean, Spec{
 		Name: "autoCompact", Writes: true,
 		Help: "Pack small data files between batches. The default is the table's `delta.autoOptimize.autoCompact`, or else whether Alluvia created it.",
+	})
+	AutoVacuum = declare(writing, boolean, Spec{
+		Name: "autoVacuum", Default: "true", Writes: true, Defines: true,
+		Help: "In a table that Alluvia created, delete the files that streams have packed once `delta.deletedFileRetentionDuration` has passed. `false` in one stream holds for all of the table's.",
 	})
 
 	Format = declare(reading, oneOf("json", "csv", "parquet", "avro", "xml", "excel", "text", "binaryFile", "protobuf"), Spec{
