@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	pq "github.com/parquet-go/parquet-go/format"
@@ -87,12 +86,9 @@ func TestLevelsOfTheOldBitPackedEncoding(t *testing.T) {
 }
 
 func TestSnappyWithExtensionsIsRefused(t *testing.T) {
-	var text []byte
-	for i := range 1000 {
-		text = append(append(text, "the same words again"...), byte(i))
-	}
-	var u unpacker
-	if _, err := u.decompress(nil, s2.EncodeBest(nil, text), pq.Snappy, len(text)); err == nil {
+	// Four literal bytes, a copy of them, and a copy whose offset of 0 means "as before" in S2.
+	block := []byte("\x0c\x0cabcd\x01\x04\x01\x00")
+	if _, err := new(unpacker).decompress(nil, block, pq.Snappy, 12); err == nil {
 		t.Error("a block that only S2 reads was taken")
 	}
 }

@@ -155,7 +155,7 @@ func (r *pageReader) openDictionary(p *page) (err error) {
 		return errors.New("it is a second dictionary")
 	}
 	r.entries = int(p.count)
-	if p.encoding == pq.PlainDictionary {
+	if p.encoding == oldDictionary {
 		p.encoding = pq.Plain
 	}
 	p.values.data, err = r.decompress(p.stored, p.unpackedSize)
@@ -226,8 +226,11 @@ func (r *pageReader) splitV2(p *page) ([]byte, error) {
 	return r.decompress(p.stored[levelsSize:], p.unpackedSize)
 }
 
-func (p *pageHeader) hasIndexes() bool {
-	return p.encoding == pq.PlainDictionary || p.encoding == pq.RLEDictionary
+// oldDictionary is what version 1 of the format calls the encoding of a dictionary, and of indexes into it.
+const oldDictionary = pq.PlainDictionary //nolint:staticcheck // files still have it
+
+func (h *pageHeader) hasIndexes() bool {
+	return h.encoding == oldDictionary || h.encoding == pq.RLEDictionary
 }
 
 func (r *pageReader) openValues(p *page, data []byte) error {

@@ -52,7 +52,8 @@ func (p *pager) prefixZstd(g *page, stored []byte) (from, to int) {
 	if frameSize != len(stored) {
 		return 0, 0
 	}
-	out := append(p.compressed[:0], zstdMagic...)
+	out := p.compressed[:0]
+	out = append(out, zstdMagic...)
 	if h.SingleSegment {
 		out = append(out, zstdSizeOf4Bytes|zstdSingleSegment)
 	} else {
