@@ -206,10 +206,11 @@ func maybe[T any](has bool, value T) *T {
 	return &value
 }
 
-func randomWriter(r *rand.Rand) []parquet.WriterOption {
+// randomWriter goes through each version of page with each codec, as the seeds go by.
+func randomWriter(seed uint64, r *rand.Rand) []parquet.WriterOption {
 	codecs := []compress.Codec{&parquet.Snappy, &parquet.Zstd, &parquet.Snappy, &parquet.Zstd, &parquet.Uncompressed, &parquet.Lz4Raw}
 	return []parquet.WriterOption{
-		parquet.DataPageVersion(1 + r.IntN(2)), parquet.Compression(codecs[r.IntN(len(codecs))]),
+		parquet.DataPageVersion(1 + int(seed%2)), parquet.Compression(codecs[int(seed/2)%len(codecs)]),
 		parquet.PageBufferSize(1 << (13 + r.IntN(8))), parquet.DictionaryMaxBytes(int64(r.IntN(2) * 200)),
 	}
 }
@@ -227,8 +228,8 @@ func TestCopiedChunksLoadAsDecodedOnes(t *testing.T) {
 	copied := 0
 	for seed := range uint64(seeds) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		writer := append(randomWriter(r), parquet.MaxRowsPerRowGroup(copiedRows))
-		file := apptest.ParquetOf(mixedRows(r, 2*copiedRows, seed%2 == 1), writer...)
+		writer := append(randomWriter(seed, r), parquet.MaxRowsPerRowGroup(copiedRows))
+		file := apptest.ParquetOf(mixedRows(r, 2*copiedRows, r.IntN(2) == 1), writer...)
 		l := newCopyLoad(t, file, "month INT, open BOOLEAN, "+mixedDDL(func(choices []string) string {
 			if r.IntN(6) > 0 {
 				return choices[0]
@@ -237,7 +238,9 @@ func TestCopiedChunksLoadAsDecodedOnes(t *testing.T) {
 		}))
 		folders := []schema.Folder{{Key: "month", Value: "3"}, {Key: "open", Value: "true"}, {Key: "kind", Value: "k1"}, {Key: "month2", Value: "x"}}
 		l.task.Inputs[0].Folders = folders[:[]int{0, 2, 2, 2, 2, 2, 3, 4}[r.IntN(8)]]
-		l.task.Table.Properties[delta.Codec] = []string{"", "", "", "zstd", "snappy", "none"}[r.IntN(6)]
+		if seed >= 4 {
+			l.task.Table.Properties[delta.Codec] = []string{"", "zstd", "snappy", "none"}[r.IntN(4)]
+		}
 		// Decoded rows would have gone into one row group.
 		if _, out := l.compare(seed); out != "" && len(groupsOf(out)) == 2 {
 			copied++

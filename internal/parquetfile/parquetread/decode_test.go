@@ -209,3 +209,18 @@ func TestColumnsOfAFieldMustAgreeOnIt(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyUsedEntriesAreExtremesButAllMustBeText(t *testing.T) {
+	for last, want := range map[string]string{"z": "bbc", "\xff": ""} {
+		var e extremes
+		e.start(&valueType{Type: schema.Type{Kind: schema.String}, physical: pq.ByteArray}, true)
+		var d checkedDictionary
+		_, loadErr := d.load(&e, appendTexts(nil, []byte("acbb"+last), []uint32{0, 1, 2, 4, 5}), 4)
+		useErr := d.use(new(unpacker), &runs{data: []byte{2, 1, 2, 2}, width: 2, bound: 4}, 2)
+		err := errors.Join(loadErr, useErr, d.addUsed(&e))
+		v, _ := e.vector()
+		if string(v.Bytes) != want || errors.Is(err, ErrDeclined) != (want == "") {
+			t.Errorf("with %q unused, the extremes are %q, %v", last, v.Bytes, err)
+		}
+	}
+}
