@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	pq "github.com/parquet-go/parquet-go/format"
@@ -87,12 +86,9 @@ func TestLevelsOfTheOldBitPackedEncoding(t *testing.T) {
 }
 
 func TestSnappyWithExtensionsIsRefused(t *testing.T) {
-	var text []byte
-	for i := range 1000 {
-		text = append(append(text, "the same words again"...), byte(i))
-	}
-	var u unpacker
-	if _, err := u.decompress(nil, s2.EncodeBest(nil, text), pq.Snappy, len(text)); err == nil {
+	// Four literal bytes, a copy of them, and a copy whose offset of 0 means "as before" in S2.
+	block := []byte("\x0c\x0cabcd\x01\x04\x01\x00")
+	if _, err := new(unpacker).decompress(nil, block, pq.Snappy, 12); err == nil {
 		t.Error("a block that only S2 reads was taken")
 	}
 }
@@ -210,6 +206,21 @@ func TestColumnsOfAFieldMustAgreeOnIt(t *testing.T) {
 		o.add(c.def, c.rep, false)
 		if o.agree() != c.want {
 			t.Errorf("%s: got %v", name, !c.want)
+		}
+	}
+}
+
+func TestOnlyUsedEntriesAreExtremesButAllMustBeText(t *testing.T) {
+	for last, want := range map[string]string{"z": "bbc", "\xff": ""} {
+		var e extremes
+		e.start(&valueType{Type: schema.Type{Kind: schema.String}, physical: pq.ByteArray}, true)
+		var d checkedDictionary
+		_, loadErr := d.load(&e, appendTexts(nil, []byte("acbb"+last), []uint32{0, 1, 2, 4, 5}), 4)
+		useErr := d.use(new(unpacker), &runs{data: []byte{2, 1, 2, 2}, width: 2, bound: 4}, 2)
+		err := errors.Join(loadErr, useErr, d.addUsed(&e))
+		v, _ := e.vector()
+		if string(v.Bytes) != want || errors.Is(err, ErrDeclined) != (want == "") {
+			t.Errorf("with %q unused, the extremes are %q, %v", last, v.Bytes, err)
 		}
 	}
 }
