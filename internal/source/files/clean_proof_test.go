@@ -35,7 +35,7 @@ func TestDeleteLeavesWhatTheTableLacks(t *testing.T) {
 		"members.tar":  {apptest.TarOf("a.json", apptest.IDs(1, 1), "b.txt", "more"), []string{"format=json"}, "its parts that were not"},
 		"whole.tgz":    {apptest.Gzipped(apptest.TarOf("a.json", apptest.IDs(1, 1))), []string{"format=json"}, ""},
 		"own.json":     {apptest.IDs(1, 1) + "oops\n", []string{"mode[own.json]=DROPMALFORMED"}, "its malformed records"},
-		"total.csv":    {"item,n\na,1\nb,2\nTotal,3\n", nil, ""},
+		"total.csv":    {"item,n\na,10\nb,20\nTotal,30\n", nil, ""},
 		"skipped.csv":  {strings.Repeat("1,2\n", 2000) + "id,n\n1,2\n", []string{"skipRows[*.csv]=2000"}, "too long for the ledger"},
 		"sheet.xlsx":   {formattest.Sheets(t, "A", rows, "B", rows), []string{"dataAddress[sheet.xlsx]=B"}, "its parts that were not"},
 		"sheets.xlsx":  {formattest.Sheets(t, "A", rows, "B", rows), []string{"dataAddress[sheets.xlsx]=*"}, ""},
