@@ -49,7 +49,7 @@ func newCopyLoad(t *testing.T, file, ddl string) *copyLoad {
 		Inputs:     []task.Input{{Path: "a", Version: apptest.Must(l.source.Stat(ctx, "a")).Version}},
 		Options:    options.Set{options.Format.Name: "parquet"},
 		Columns:    column.Layout{Schema: columns, Frozen: true},
-		Table:      new(delta.Snapshot).Settings(nil),
+		Table:      (&delta.Snapshot{Version: -1}).Settings(nil),
 		IngestedAt: time.Unix(1_800_000_000, 0),
 	}
 	return l
