@@ -119,25 +119,24 @@ func (b *Builder) copyFields(n *node, v *Vector, base int32, total int) bool {
 	visit := b.objects
 	expected := &n.first
 	for _, f := range v.Fields {
-		if len(f.Owners) == 0 {
-			continue
-		}
 		child := *expected
 		if child == nil || child.spelling != f.Name {
 			child = b.spelled(n, []byte(f.Name), b.Evolve)
 			*expected = child
 		}
 		expected = &child.next
+		// Twins take a whole record to tell apart, even where one of them is null.
+		if child.visit == visit {
+			return false
+		}
+		child.visit = visit
 		if i := slices.IndexFunc(b.file.folders, func(f folder) bool { return f.node == child }); i >= 0 {
-			if !b.repeats(f, b.file.folders[i].value) {
+			if len(f.Owners) > 0 && !b.repeats(f, b.file.folders[i].value) {
 				return false
 			}
 			continue
 		}
-		if child.visit == visit {
-			return false
-		}
-		if child.visit = visit; !b.copyVector(child, f, base) {
+		if !b.copyVector(child, f, base) {
 			return false
 		}
 	}

@@ -403,3 +403,14 @@ func TestALargeRowGroupIsCopiedOrFailsWithItsStore(t *testing.T) {
 		}
 	}
 }
+
+func TestAFieldDoesNotFillTheColumnOfItsNullTwin(t *testing.T) {
+	type twins struct {
+		Lower *int32 `parquet:"a"`
+		Upper int32  `parquet:"A"`
+	}
+	w := apptest.NewWorld(t)
+	w.Put("a.parquet", apptest.ParquetOf([]twins{{Upper: 1}}))
+	w.Run("schema=a INT")
+	w.Holds(`[null] {"A":1}`)
+}
