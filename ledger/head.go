@@ -10,16 +10,17 @@ import (
 
 // Refresh reads the table's log and the head that it names, and then calls use.
 //
-// What looks like a gap may be another process's clean-up, so an AmbiguousError
-// stands only if the head has not moved meanwhile. Otherwise use is called again.
+// What looks like a gap may be another process's clean-up, which a late snapshot allows even at the same head.
+// So an AmbiguousError stands only if it comes twice and the head has not moved meanwhile. Otherwise use is called again.
 func (l *Ledger) Refresh(ctx context.Context, use func() error) error {
 	var alarm error
+	hasRecurred := false
 	for {
 		s, err := l.Table.Load(ctx, l.Snapshot)
 		if err != nil {
 			return err
 		}
-		if alarm != nil && s.Txns[l.AppID()].Version == l.Snapshot.Txns[l.AppID()].Version {
+		if hasRecurred && s.Txns[l.AppID()].Version == l.Snapshot.Txns[l.AppID()].Version {
 			return alarm
 		}
 		if err = l.At(ctx, s); err == nil {
@@ -28,6 +29,7 @@ func (l *Ledger) Refresh(ctx context.Context, use func() error) error {
 		if !errors.As(err, new(AmbiguousError)) {
 			return err
 		}
+		hasRecurred = alarm != nil
 		alarm = err
 	}
 }

@@ -45,11 +45,13 @@ func (r *Report) notef(format string, args ...any) {
 // Verify checks each stream's chain, the log, the data files and each source
 // file's row count against one another. An error means that it could not look.
 func (t *Table) Verify(ctx context.Context) (Report, error) {
-	for {
+	for isFirstLook := true; ; isFirstLook = false {
 		r := Report{TableVersion: t.Version, Faults: []string{}, Notes: []string{}}
 		data := datafile.Of(t.Snapshot)
 		want, err := t.readLedgers(ctx, data, &r)
-		if errors.Is(err, errMoved) {
+		// A late snapshot allows clean-up even at the same head, so a gap has to be seen twice.
+		hasGap := err == nil && want == nil
+		if errors.Is(err, errMoved) || hasGap && isFirstLook {
 			continue
 		}
 		if err != nil {
