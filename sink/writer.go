@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 	"github.com/alluvia-dev/alluvia/internal/storage"
@@ -125,6 +126,9 @@ func (w *Writer) writeWaiting(ctx context.Context) error {
 	const atOnce, memory = 16, 2 * spoolMemory
 	const leafMemory = 2 << 10 // A column's state and its part of the footer take so much, however few its rows.
 	least := max(memory/atOnce, leafMemory*int64(len(w.layout.Leaves)))
+	if _, isRemote := w.store.(storage.Remote); !isRemote && len(w.waiting.partitions) > atOnce {
+		defer cores.AllowWaiting()()
+	}
 	var mu sync.Mutex
 	idle := make(chan *partitionWriter, atOnce)
 	room := semaphore.NewWeighted(memory)

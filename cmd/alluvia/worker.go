@@ -5,13 +5,13 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/alluvia-dev/alluvia/internal/app"
 	"github.com/alluvia-dev/alluvia/internal/cluster"
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/serve"
 	"github.com/alluvia-dev/alluvia/internal/task"
@@ -83,7 +83,7 @@ func (f workerFlags) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	slots := cmp.Or(f.slots, runtime.GOMAXPROCS(0))
+	slots := cmp.Or(f.slots, cores.Count())
 	watch := serve.NewWorkerWatch(log, version(), slots)
 	if f.listen != "" {
 		address, stop, err := watch.Listen(f.listen)

@@ -3,11 +3,11 @@
 package app
 
 import (
-	"runtime"
 	"runtime/debug"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/discovery"
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/kafka"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/repair"
@@ -74,7 +74,7 @@ type Limits struct {
 // NewConfig returns a Config that has this machine's clock and limits, and no store yet.
 func NewConfig(name string, set options.Set) Config {
 	limits := Limits{
-		Workers:      runtime.GOMAXPROCS(0),
+		Workers:      cores.Count(),
 		Memory:       debug.SetMemoryLimit(-1), // That only reads the limit.
 		Sizes:        stage.DefaultSizes,
 		CompactFiles: 50,

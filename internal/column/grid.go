@@ -48,7 +48,7 @@ func (b *Builder) Grid(g *Grid) (rows int, err error) {
 		b.truncate(first)
 		return 0, nil
 	}
-	b.addFileValues(first, rows)
+	b.addOwnRows(first, rows)
 	return rows, b.count(rows, g.Size*rows*g.Stride/len(g.Cells))
 }
 
@@ -81,8 +81,7 @@ func (b *Builder) takeCell(n *node, text []byte, row int32) bool {
 	if len(text) == 0 {
 		return true
 	}
-	isRecalled := len(n.memo.days) > 0 && n.memo.kind == Text && n.recallDay(text)
-	if !isRecalled && (!b.take(n, Text, text) || b.err != nil) {
+	if !b.recall(n, Text, text) && (!b.take(n, Text, text) || b.err != nil) {
 		return false
 	}
 	n.owners = append(n.owners, row)
@@ -154,37 +153,3 @@ func (n *node) appendCells(g *Grid, column int, first int32, rows int) {
 	n.ends = ends[:count]
 	n.bytes = bytes[:size]
 }
-
-// addFileValues gives rows that have their own values those of their folders and of Alluvia's columns.
-func (b *Builder) addFileValues(first, rows int) {
-	defer func() { b.batch.Rows = first }()
-	for row := first; row < first+rows; row++ {
-		b.batch.Rows = row
-		b.addOwn(b.startRow(nil))
-		rowsDiffer := b.rescue.used() || b.rescue.ignored || len(b.file.position.rowIndexes) > 0
-		if !rowsDiffer {
-			b.repeatFileValues(int32(row), first+rows-row-1)
-			return
-		}
-	}
-}
-
-// repeatFileValues gives the next rows those of one row.
-func (b *Builder) repeatFileValues(row int32, rows int) {
-	repeat := func(n *node) {
-		if n != nil && len(n.owners) > 0 && n.owners[len(n.owners)-1] == row {
-			n.repeatLast(rows)
-		}
-	}
-	for _, f := range b.file.folders {
-		repeat(f.node)
-	}
-	for _, f := range b.file.added {
-		repeat(f.node)
-	}
-	repeat(b.source)
-	repeat(b.ingested)
-}
-
-// IsDecoded reports whether a span lies in its Record's Decoded.
-func (s Span) IsDecoded() bool { return s.From&decoded != 0 }

@@ -35,7 +35,7 @@ func (b *Builder) forget(n *node) {
 // recall appends a value to n's column by its precedent, and reports whether it has one.
 func (b *Builder) recall(n *node, kind Kind, text []byte) bool {
 	switch {
-	case n.memo.count == 0 || n.memo.kind != kind:
+	case n.memo.count == 0 || n.memo.kind != kind || b.scalar.Spelling != b.Spelling:
 		return false
 	case n.memo.numbers != nil:
 		return b.recallNumber(n, text)

@@ -38,7 +38,7 @@ func fillTemplate(random *rand.Rand, template string) []byte {
 	return text
 }
 
-// One Builder has its memo, and the other forgets it before each value. Neither values nor evidence may differ.
+// One Builder has its memo, and the other reads each value. Neither values nor evidence may differ.
 func TestPrecedentsChangeNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	numbers := []schema.Type{{Kind: schema.Long}, {Kind: schema.Short}, {Kind: schema.Double}, {Kind: schema.Double}, {Kind: schema.Float},
@@ -70,8 +70,7 @@ func TestPrecedentsChangeNothing(t *testing.T) {
 				slow.resetSigns(nil)
 			}
 			text := fillTemplate(random, pick(random, chosen))
-			slow.forget(s)
-			sameFit := quick.take(q, kind, text) == slow.take(s, kind, text)
+			sameFit := (quick.recall(q, kind, text) || quick.take(q, kind, text)) == slow.take(s, kind, text)
 			sameValues := len(q.ints) == len(s.ints) && (len(q.ints) == 0 || q.ints[len(q.ints)-1] == s.ints[len(s.ints)-1]) && string(q.bytes) == string(s.bytes)
 			sameSigns := q.shown == s.shown && q.doubts == s.doubts && q.numerals == s.numerals
 			if !sameFit || !sameValues || !sameSigns || i%15 == 14 && !reflect.DeepEqual(q.shape, s.shape) {

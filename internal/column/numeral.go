@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/alluvia-dev/alluvia/schema"
 )
@@ -102,13 +103,18 @@ func (n *node) mostDigits(scale int) uint64 {
 
 // recallNumber is recall for a column of numbers.
 func (b *Builder) recallNumber(n *node, text []byte) bool {
-	found, isBare := n.memo.numbers.findBare(text)
+	m := n.memo.numbers
+	found, isBare := m.findBare(text)
+	if found.precedent != 0 && n.typ.Kind.IsInteger() {
+		n.ints = append(n.ints, int64(found.digits))
+		return true
+	}
 	matches := []match{found}
 	if !isBare {
 		if cap(text) < patternSize {
 			text = append(b.scalar.spare[:0], text...)
 		}
-		n.memo.numbers.matchAll(text[:cap(text)], []Span{SpanOf(0, len(text))}, 1, matches)
+		m.matchAll(text[:cap(text)], []Span{SpanOf(0, len(text))}, 1, matches)
 	}
 	return b.appendMatches(n, matches) == 1
 }
@@ -118,34 +124,42 @@ func (b *Builder) recallNumber(n *node, text []byte) bool {
 func (b *Builder) appendMatches(n *node, matches []match) int {
 	precedents := n.memo.numbers.precedents
 	kind := n.typ.Kind
+	n.ints = slices.Grow(n.ints, len(matches))
+	values := n.ints[len(n.ints):][:len(matches)]
+	count := 0
 	for i, m := range matches {
 		if m.precedent == 0 {
-			return i
+			break
 		}
 		p := &precedents[m.precedent-1]
 		value := int64(m.digits) ^ p.sign - p.sign
-		switch kind {
-		case schema.Double:
+		if kind == schema.Double {
 			f := float64(int64(m.digits)) / powersOfTen[p.scale]
 			if m.digits >= shortLimit {
 				nearest, printsAlike, sure := nearestDouble(m.digits, int(p.scale))
 				if !sure || !printsAlike && (n.inferred || b.Exact) {
-					return i
+					break
 				}
 				f = nearest
 			}
-			n.ints = append(n.ints, int64(math.Float64bits(f))|p.sign<<63)
-		case schema.Decimal:
-			value *= int64(wholePowersOfTen[n.typ.Scale-int(p.scale)])
-			n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(value>>63))
-			n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(value))
-			n.endBytes()
-		default:
-			n.ints = append(n.ints, value)
+			value = int64(math.Float64bits(f)) | p.sign<<63
+		} else if kind == schema.Decimal {
+			n.appendUnscaled(value * int64(wholePowersOfTen[n.typ.Scale-int(p.scale)]))
 		}
+		values[i] = value
+		count++
 		if p.sample.decimals > 0 && m.digits < shortLimit {
 			b.sample(n, m.digits, p.sample)
 		}
 	}
-	return len(matches)
+	if kind != schema.Decimal {
+		n.ints = n.ints[:len(n.ints)+count]
+	}
+	return count
+}
+
+func (n *node) appendUnscaled(decimal int64) {
+	n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(decimal>>63))
+	n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(decimal))
+	n.endBytes()
 }

@@ -138,7 +138,8 @@ func (b *Builder) nested(n *node, owner int32, v []Value) {
 
 // simple places a value that has none inside it.
 func (b *Builder) simple(n *node, owner int32, kind Kind, text []byte) {
-	if n.isSurelyText() && n.appendText(text) {
+	isText := n.isSurelyText()
+	if isText && n.appendText(text) || !isText && b.recall(n, kind, text) {
 		n.owners = append(n.owners, owner)
 		return
 	}
@@ -158,15 +159,12 @@ func (b *Builder) simple(n *node, owner int32, kind Kind, text []byte) {
 	b.scalar.Spelling = spelling
 }
 
-// take appends such a value to n's column, and reports whether it fits. It notes what the value shows either way.
+// take reads such a value, appends it to n's column, and reports whether it fits. It notes what the value shows either way.
 func (b *Builder) take(n *node, kind Kind, text []byte) bool {
-	isFilesOwn := b.scalar.Spelling == b.Spelling
-	switch {
-	case isFilesOwn && b.recall(n, kind, text):
-		return true
-	case n.isSurelyText():
+	if n.isSurelyText() {
 		return n.appendText(text)
 	}
+	isFilesOwn := b.scalar.Spelling == b.Spelling
 	spelling := b.useFormat(n)
 	b.read(n, kind, text)
 	var fits bool

@@ -166,3 +166,6 @@ func (r *Record) Graft(i int, other *Record) {
 	r.Values[i].Key = key
 	r.Values[0].Nested += uint32(len(other.Values) - 1)
 }
+
+// IsDecoded reports whether a span lies in its Record's Decoded.
+func (s Span) IsDecoded() bool { return s.From&decoded != 0 }

@@ -3,12 +3,12 @@ package datafile
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
@@ -63,7 +63,7 @@ func (c *Census) AddFile(ctx context.Context, add *delta.Add) (total int64, err 
 	if err != nil {
 		return 0, err
 	}
-	shares := int(min(add.Size/minShare, maxReaders, int64(runtime.GOMAXPROCS(0))))
+	shares := int(min(add.Size/minShare, maxReaders, int64(cores.Count())))
 	if shares == 0 || countLeaves(c.scanner.schema) > maxSharedColumns {
 		shares = 1
 	}

@@ -3,9 +3,9 @@ package datafile
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/schema"
@@ -20,7 +20,7 @@ func Pack(
 	ctx context.Context, table storage.Store, t schema.Type, settings delta.Settings, adds []*delta.Add,
 ) (files []delta.DataFile, unfit map[string]string, err error) {
 	s := newScanner(table, t, settings)
-	c := newCopier(s, min(packCores, runtime.GOMAXPROCS(0)))
+	c := newCopier(s, min(packCores, cores.Count()))
 	c.merges = true
 	unfit = map[string]string{}
 	adds = slices.Clone(adds)

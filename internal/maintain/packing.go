@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"runtime"
 	"slices"
 	"time"
 
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/task"
@@ -42,7 +42,7 @@ func (p Packing) withDefaults(table *delta.Snapshot) Packing {
 	}
 	p.Target = cmp.Or(p.Target, defaultTarget)
 	if p.Pool == nil {
-		p.Pool = task.Local{Slots: runtime.GOMAXPROCS(0), Do: task.Runner{Table: table.Table().Store}.Run}
+		p.Pool = task.Local{Slots: cores.Count(), Do: task.Runner{Table: table.Table().Store}.Run}
 	}
 	return p
 }

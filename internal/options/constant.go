@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // This file tells a constant of --column from an expression, which would otherwise be written into every row as text.
@@ -13,9 +14,10 @@ var (
 	builtInValue = regexp.MustCompile(`(?i)^(_metadata\.\w+|current_\w+\(\)|path\(.*\))$`)
 	// operators leaves out a bare - or /, which many names have.
 	operators    = regexp.MustCompile("[*+%|&^<>=!()\\[\\]`\"]|::|\\s[-/]\\s")
-	fieldPath    = regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)+$`)
 	keyword      = regexp.MustCompile(`(?i)^null$|^case\s.*\send$|^(date|timestamp|interval)\s+'|^_metadata\b|^current_`)
 	joinedQuotes = regexp.MustCompile(`^'.*'\s*(\|\||\+)\s*.*'$`)
+	// fieldPath takes milliseconds to compile, and few runs need it.
+	fieldPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)+$`) })
 )
 
 // Constant returns the text of a constant, and whether it was in quotes.
@@ -36,7 +38,7 @@ func IsExpression(column string) bool {
 	if _, quoted := Constant(value); quoted {
 		return joinedQuotes.MatchString(value)
 	}
-	return operators.MatchString(value) || fieldPath.MatchString(value) || keyword.MatchString(value)
+	return operators.MatchString(value) || fieldPath().MatchString(value) || keyword.MatchString(value)
 }
 
 // textConstant returns a column's VALUE, and whether that is a constant of text.

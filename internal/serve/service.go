@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/googleapis/gax-go/v2"
 
 	"github.com/alluvia-dev/alluvia/internal/app"
+	"github.com/alluvia-dev/alluvia/internal/cores"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/repair"
 	"github.com/alluvia-dev/alluvia/internal/report"
@@ -75,7 +75,7 @@ func units(f File) map[string]unit {
 
 // Once drains every stream, all at once, and returns their results in the file's order.
 func (s *Service) Once(ctx context.Context, f File) []Result {
-	s.Host.Budget = stream.NewBudget(runtime.GOMAXPROCS(0))
+	s.Host.Budget = stream.NewBudget(cores.Count())
 	results := make([]Result, len(f.Streams))
 	var running sync.WaitGroup
 	for _, u := range units(f) {
@@ -102,7 +102,7 @@ func (s *Service) Once(ctx context.Context, f File) []Result {
 
 // Run keeps the streams running until ctx ends. With each file that comes, it restarts those that differ.
 func (s *Service) Run(ctx context.Context, f File, changes <-chan File) {
-	s.Host.Budget = stream.NewBudget(runtime.GOMAXPROCS(0))
+	s.Host.Budget = stream.NewBudget(cores.Count())
 	type started struct {
 		unit
 		stop context.CancelFunc

@@ -9,15 +9,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
 // This file finds the sheets and the cells that the option dataAddress names.
 
 var (
-	wholeSheet = area{1, 1, excelize.MaxColumns, math.MaxInt}
+	wholeSheet = area{1, 1, maxColumns, math.MaxInt}
 	cellRange  = regexp.MustCompile(`^\$?([A-Za-z]{1,3})\$?(\d*)(?::\$?([A-Za-z]{1,3})\$?(\d*))?$`)
 )
 
@@ -29,9 +27,9 @@ func parseArea(text string) (area, bool) {
 	}
 	a := wholeSheet
 	var errs [2]error
-	a.left, errs[0] = excelize.ColumnNameToNumber(m[1])
+	a.left, errs[0] = columnNumber(m[1])
 	if m[3] != "" {
-		a.right, errs[1] = excelize.ColumnNameToNumber(m[3])
+		a.right, errs[1] = columnNumber(m[3])
 	}
 	if m[2] != "" {
 		a.top, _ = strconv.Atoi(m[2]) // They are digits.
@@ -146,12 +144,12 @@ func (w *workbook) missingSheet(item string, filled []outline) error {
 	return fmt.Errorf("dataAddress names %q, and the workbook has no such sheet, only %.40q: set %s", item, sheetNames(w.sheets), advice)
 }
 
-var plainName = regexp.MustCompile(`^[\pL\d_]+$`)
+var notInPlainName = regexp.MustCompile(`[^\pL\d_]`)
 
 // adviseSheet returns the words that load some cells of a sheet from this file. cells is empty for all.
 func (w *workbook) adviseSheet(s sheet, cells string) string {
 	address := s.name
-	if !plainName.MatchString(address) {
+	if notInPlainName.MatchString(address) {
 		address = "'" + strings.ReplaceAll(address, "'", "''") + "'"
 	}
 	if cells != "" {

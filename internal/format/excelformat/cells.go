@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"strconv"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
 )
@@ -63,16 +61,8 @@ func readCellTag(t *xmltoken.Reader) (tag cellTag, err error) {
 		tag.column = column
 		return tag, nil
 	}
-	tag.column, err = excelize.ColumnNameToNumber(string(bytes.TrimRight(name, "0123456789")))
+	tag.column, err = columnNumber(string(bytes.TrimRight(name, "0123456789")))
 	return tag, err
-}
-
-// addLetters returns the number of the column whose capitals are at a position, such as 28 for AB, and their end.
-func addLetters(text []byte, from int) (column, end int) {
-	for end = from; end < len(text) && end < from+len("XFD") && text[end]-'A' < 26; end++ {
-		column = column*26 + int(text[end]-'A') + 1
-	}
-	return column, end
 }
 
 // cellValue is what a cell is beside its text.

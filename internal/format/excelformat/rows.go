@@ -7,8 +7,6 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/alluvia-dev/alluvia/internal/format/xmltoken"
 	"github.com/alluvia-dev/alluvia/internal/format/ziparchive"
 )
@@ -128,7 +126,7 @@ func (s *sheetScanner) place(tag *cellTag) (*sheetRow, error) {
 	s.at = cmp.Or(tag.column, s.at+1)
 	position := s.at - s.within.left
 	switch {
-	case s.at > excelize.MaxColumns, position >= 0 && position < s.row.width():
+	case s.at > maxColumns, position >= 0 && position < s.row.width():
 		return nil, errMisplaced
 	case s.within.contains(s.at, s.number):
 		return &s.row, nil
@@ -179,7 +177,7 @@ func (w *workbook) leaveOutside(cells *sheetRow, within area) {
 	}
 	for i, position := range cells.columns {
 		if len(cells.text(i)) > 0 {
-			letters, _ := excelize.ColumnNumberToName(position + within.left) // The number was checked when the cell was read.
+			letters := columnLetters(position + within.left)
 			w.state.Unread.Add("cells outside dataAddress were not loaded", letters+strconv.Itoa(cells.number))
 		}
 	}
