@@ -30,8 +30,8 @@ type dayPrecedent struct {
 // dayMemo holds a column's, by open addressing. It is kept sparse, since a second try is a mispredicted branch.
 type dayMemo []dayPrecedent
 
-// mostDayPrecedents is about the days of twenty years.
-const mostDayPrecedents = 1 << 13
+// mostDayPrecedents is about the days of forty years.
+const mostDayPrecedents = 1 << 14
 
 // slot returns the precedent of a pattern, or else the free slot for it. There must be slots.
 func (m dayMemo) slot(p dayPattern) *dayPrecedent {
@@ -58,6 +58,29 @@ func (m dayMemo) grown() dayMemo {
 	return m
 }
 
+const microsPerHour = 3600 * microsPerSecond
+
+// hourClasses parts the hours that a clock of twelve reads in different ways. Only a text that ends in AM or PM needs that.
+var hourClasses = [24]uint32{0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}
+
+// cutClock returns what is before a clock, its time, and what is after it. Its first colon is at a position.
+func cutClock(text []byte, colon int) (day []byte, clock int64, zone []byte, ok bool) {
+	var m moment
+	if colon < len("T03") {
+		return nil, 0, nil, false
+	}
+	if text[colon-2] != ' ' {
+		zone, ok = m.addClock(text[colon-len("T03"):])
+		return text[:colon-len("03")], m.wall, zone, ok
+	}
+	padded := append(append(make([]byte, 0, 32), "T0"...), text[colon-1:]...)
+	after, ok := m.addClock(padded)
+	return text[:colon-1], m.wall, text[len(text)-len(after):], ok
+}
+
+// endsHalfDay reports whether the text after a clock is AM or PM.
+func endsHalfDay(zone []byte) bool { return len(zone) >= 2 && zone[len(zone)-1]|0x20 == 'm' }
+
 // splitClock returns the pattern of a text, which is zero if it has none, the time on its clock, and what follows that.
 func splitClock(text []byte) (p dayPattern, clock int64, zone []byte) {
 	const isoColon = len("2026-01-02T03")
@@ -69,15 +92,16 @@ func splitClock(text []byte) (p dayPattern, clock int64, zone []byte) {
 		colon = bytes.IndexByte(text, ':')
 	}
 	day := text
+	var hourClass uint32
 	if colon >= 0 {
-		var m moment
 		var ok bool
-		zone, ok = m.addClock(text[max(colon-len("T03"), 0):])
+		day, clock, zone, ok = cutClock(text, colon)
 		if !ok {
 			return p, 0, nil
 		}
-		day = text[:colon-len("03")]
-		clock = m.wall
+		if endsHalfDay(zone) {
+			hourClass = hourClasses[clock/microsPerHour]
+		}
 	}
 	if len(day) == 0 || len(day) > maxDay || len(zone) > maxZone || len(text) > 0xff {
 		return p, 0, nil
@@ -89,7 +113,7 @@ func splitClock(text []byte) (p dayPattern, clock int64, zone []byte) {
 	if len(zone) > 0 {
 		p.zone = wordOf(zone)
 	}
-	p.lengths = uint32(len(text)) | uint32(len(day))<<8 | uint32(len(zone))<<16
+	p.lengths = uint32(len(text)) | uint32(len(day))<<8 | uint32(len(zone))<<16 | hourClass<<24
 	return p, clock, zone
 }
 
@@ -102,7 +126,7 @@ func (s *scalar) rememberDay(n *node, text []byte) (isNew bool) {
 	if pattern.lengths == 0 || s.numeric || m.count == mostDayPrecedents {
 		return false
 	}
-	if bytes.IndexByte(text, ':') >= 0 && !s.followsClock(n, base, zone) {
+	if bytes.IndexByte(text, ':') >= 0 && !s.followsClock(n, base, clock, zone) {
 		return false
 	}
 	if 4*m.count >= len(m.days) {
@@ -114,16 +138,20 @@ func (s *scalar) rememberDay(n *node, text []byte) (isNew bool) {
 	return isNew
 }
 
-// followsClock reports whether each time of a day is its start plus its clock. zone is the text after the clock.
-func (s *scalar) followsClock(n *node, start int64, zone []byte) bool {
+// followsClock reports whether each time with the pattern of the one at hand is a base plus its clock. zone is the text after that.
+func (s *scalar) followsClock(n *node, base, clock int64, zone []byte) bool {
 	// A named zone's offset may change within a day.
 	hasFixedOffset := s.zone == time.UTC
-	if len(zone) > 0 {
+	switch {
+	case endsHalfDay(zone):
+		hasFixedOffset = hasFixedOffset && len(zone) <= len(" PM")
+	case len(zone) > 0:
 		_, hasFixedOffset = parseOffset(zone)
 	}
 	isTime := n.typ.Kind == schema.Timestamp || n.typ.Kind == schema.TimestampNTZ
-	isWholeDayInRange := inRange(start) && inRange(start+microsPerDay-1)
-	return isTime && s.patterns == nil && hasFixedOffset && isWholeDayInRange && start%(60*microsPerSecond) == 0
+	isWholeDayInRange := inRange(base) && inRange(base+microsPerDay-1)
+	wasReadAsClock := (s.moment.wall-clock)%(12*microsPerHour) == 0
+	return isTime && hasFixedOffset && isWholeDayInRange && wasReadAsClock && (s.patterns == nil || s.patternsHaveClocks)
 }
 
 // recallDay is recall for the other columns.

@@ -75,7 +75,9 @@ search:
 	INCB    DX
 	IMUL3Q  $numberPrecedent__size, BX, R15
 	ADDQ    R9, R15
-	VPXOR   numberPrecedent_pattern(R15), Y1, Y2
+	VPAND   numberPrecedent_fixed(R15), Y0, Y2
+	VPOR    Y1, Y2, Y2
+	VPXOR   numberPrecedent_pattern(R15), Y2, Y2
 	VPTEST  Y2, Y2
 	JNZ     search
 

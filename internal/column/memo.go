@@ -7,7 +7,7 @@ import "github.com/alluvia-dev/alluvia/schema"
 // number is all but its digits (numeral.go). That of a date, a time or a boolean is all but its clock (day.go).
 
 // mostPrecedents bounds the memory of all of a Builder's memos.
-const mostPrecedents = 1 << 15
+const mostPrecedents = 1 << 16
 
 // memo holds one column's precedents.
 type memo struct {

@@ -19,18 +19,20 @@ var numberTemplates = []string{
 	"#,#", "#,##", "#,###", "###,##0", "#.###,##", "#,###.##", "# ###,#", "#.###.###", "#.b##.b##.b##", "#'###.#", " ## ", "#e#", "#.#e-#",
 	"$#,###", "$#.##", "(#.##)", "#,## €", "#.### €", "##-", "#%", "cacdababb", "##########", "9007199254740###", "9###############",
 	"92233720368547758##", "###################", "#.###############", "###.##############", "-0.0################", "#.##############00",
+	"#.################e-0#", "-#.###############E-0b", "#.##e+0b", "#.#e-2#", "0.000#################", "0.00b#################", "b00000000000000000##.#", ".0###",
 }
 
 var dayTemplates = []string{
 	"cacd-ab-ab", "cacd-a#-b#", "cacd-01-0bTc#:d#:d#Z", "cacd-01-01 c#:d#", "2026-03-29 0#:d#:d#.###", "2026-10-25T0#:d#:d#+0b:00", "2026-01-01T1#:d#:d#.#######",
 	"0001-01-01T0#:d#:00+02:00", "9999-12-31T2c:d#:00-02:00", "b#.01.2026", "b#/b#/2026", "13/01/2026 c#:d#", "01/02/2026 b#:d#:d# PM", "01/02/2026 b#:d#-11:00",
-	"01/02/2026 b#:d#:d#,###", "# Jan 2026 b#:d#:d# UTC", "2026/1/# b#:d#", "13/Jan/2026:b#:d#:d# +0100", "b#/01/8#", "17########", "2026010#", "true", "FALSE", " true",
+	"01/02/2026 b#:d#:d#,###", "# Jan 2026 b#:d#:d# UTC", "2026/1/# b#:d#", "13/Jan/2026:b#:d#:d# +0100", "b#/01/8#", "17########", "2026010#", "1/13/2026 #:d#", "1/13/2026 #:d#:d# AM", "01/13/2026 bc:d#:d# AM", "01/13/2026 bc:d#pm", "13.01.2026 c#:d#:d#.##",
+	"true", "FALSE", " true",
 }
 
 func fillTemplate(random *rand.Rand, template string) []byte {
 	text := []byte(template)
 	for i, c := range text {
-		isWord := strings.Contains(template, "Jan") && c == 'a'
+		isWord := c == 'a' && strings.Contains(template, "Jan")
 		if k := strings.IndexByte("abcd#", c); k >= 0 && !isWord {
 			text[i] = '0' + byte(random.IntN([]int{1, 2, 3, 6, 10}[k]))
 		}
@@ -44,7 +46,8 @@ func TestPrecedentsChangeNothing(t *testing.T) {
 	numbers := []schema.Type{{Kind: schema.Long}, {Kind: schema.Short}, {Kind: schema.Double}, {Kind: schema.Double}, {Kind: schema.Float},
 		{Kind: schema.Decimal, Precision: 7, Scale: 2}, {Kind: schema.Decimal, Precision: 38, Scale: 16}}
 	days := []schema.Type{{Kind: schema.Date}, {Kind: schema.Timestamp}, {Kind: schema.Timestamp}, {Kind: schema.TimestampNTZ}, {Kind: schema.Boolean}}
-	sets := []options.Set{nil, nil, nil, {"dateFormat": "yyyyMMdd"}, {"dateFormat": "dd/MM/yy"}, {"locale": "de-DE"}, {"timeZone": "Europe/Berlin"}}
+	sets := []options.Set{nil, nil, nil, {"dateFormat": "yyyyMMdd"}, {"dateFormat": "dd/MM/yy"}, {"locale": "de-DE"},
+		{"timestampFormat": "MM/dd/yyyy hh:mm:ss a"}, {"timestampFormat": "dd.MM.yyyy HH:ss:mm.SS"}, {"timestampFormat": "dd/MM/yyyy HH:mm"}, {"timeZone": "Europe/Berlin"}}
 	notations := []schema.Notation{0, 0, schema.DecimalComma | schema.Grouped, schema.DecimalPoint | schema.Grouped, schema.DayFirst, schema.MonthFirst}
 	precedents := 0
 	for range 6000 {
@@ -135,7 +138,9 @@ func TestMatchesAgreeWithThePortableWay(t *testing.T) {
 			if len(numeral) < patternSize && len(m.precedents) < mostNumberPrecedents {
 				var s splitText
 				s.split(numeral)
-				m.add(&s, numberPrecedent{least: s.digits / 2, span: s.digits})
+				places := (&scalar{number: number{hasExponent: true}}).varyingPlaces(numeral, s.places)
+				digits, _ := s.take(places)
+				m.add(&s, numberPrecedent{places: places, least: digits / 2, span: digits})
 			}
 		}
 		stride := 1 + random.IntN(2)

@@ -23,7 +23,9 @@ var wholePowersOfTen = func() (powers [maxDigits + 1]uint64) {
 // rememberNumber makes a precedent of the number which s has read, unless other digits could have changed the reading.
 func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
 	switch {
-	case len(text) >= patternSize, !s.numeric, s.number.hasExponent:
+	case len(text) >= patternSize, !s.numeric, n.mostDigits(-s.number.exponent) == 0:
+		return false
+	case s.number.hasExponent && (n.typ.Kind != schema.Double || s.number.exponent == 0):
 		return false
 	case s.patterns != nil: // Other digits may be a date.
 		return false
@@ -34,8 +36,10 @@ func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
 	}
 	var split splitText
 	split.split(text)
-	least, most := s.likeDigits(n, &split)
-	if split.digits != s.number.mantissa || split.digits < least || split.digits > most {
+	places := s.varyingPlaces(text, split.places)
+	digits, _ := split.take(places)
+	least, most := s.likeDigits(n, digits, bits.OnesCount32(places), split.zeroInFront != 0)
+	if digits != s.number.mantissa || s.number.digits > maxDigits || digits < least || digits > most {
 		return false
 	}
 	if n.memo.numbers == nil {
@@ -45,8 +49,8 @@ func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
 	if len(m.precedents) == mostNumberPrecedents || m.find(&split).precedent != 0 {
 		return false
 	}
-	p := numberPrecedent{least: least, span: most - least, scale: uint8(-s.number.exponent), sample: s.sample}
-	if bits.OnesCount32(split.places) == len(text) {
+	p := numberPrecedent{places: places, least: least, span: most - least, scale: uint8(-s.number.exponent), sample: s.sample}
+	if bits.OnesCount32(places) == len(text) {
 		p.bareLength = uint8(len(text))
 	}
 	if s.number.negative {
@@ -56,18 +60,32 @@ func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
 	return true
 }
 
-// likeDigits returns the range of digits that would show no more than those which s has read, and fit n as they do. It may be empty.
-func (s *scalar) likeDigits(n *node, text *splitText) (least, most uint64) {
-	count, scale := bits.OnesCount32(text.places), -s.number.exponent
+// varyingPlaces returns those of a text's digits that a precedent leaves open: the last that fit in a number, before any exponent.
+func (s *scalar) varyingPlaces(text []byte, places uint32) uint32 {
+	if e := bytes.LastIndexAny(text, "eE"); e >= 0 && s.number.hasExponent {
+		places &= 1<<e - 1
+	}
+	for bits.OnesCount32(places) > maxDigits {
+		places &= places - 1
+	}
+	return places
+}
+
+// likeDigits returns the range of so many digits that would show no more than those which s has read, and fit n as they do.
+// It may be empty.
+func (s *scalar) likeDigits(n *node, digits uint64, count int, hasZeroInFront bool) (least, most uint64) {
+	scale := -s.number.exponent
 	switch {
-	case count > maxDigits, n.mostDigits(scale) == 0:
+	case count == 0:
 		return 1, 0
-	case text.zeroInFront != 0 && count-scale > 1: // More zeros in front would make a shorter number.
+	case hasZeroInFront && (count-scale > 1 || s.number.hasExponent): // More zeros in front would make a shorter number.
 		return 1, 0
-	case text.digits == 0: // It does not show whether its marks make it negative.
+	case digits == 0: // It does not show whether its marks make it negative.
 		return 0, 0
-	case text.zeroInFront != 0:
+	case hasZeroInFront && count > scale:
 		most = wholePowersOfTen[count-1] - 1
+	case hasZeroInFront:
+		most = wholePowersOfTen[count] - 1
 	default:
 		least, most = wholePowersOfTen[count-1], wholePowersOfTen[count]-1
 	}
@@ -76,7 +94,7 @@ func (s *scalar) likeDigits(n *node, text *splitText) (least, most uint64) {
 	}
 	// Whole numbers that no double holds are evidence of their own.
 	const lastExact = 1 << 53
-	if scale == 0 && text.digits > lastExact {
+	if scale == 0 && digits > lastExact {
 		least = max(least, lastExact+1)
 	} else if scale == 0 {
 		most = min(most, lastExact)
@@ -84,9 +102,11 @@ func (s *scalar) likeDigits(n *node, text *splitText) (least, most uint64) {
 	return least, min(most, n.mostDigits(scale))
 }
 
-// mostDigits returns the largest digits that appendMatch can take for n at a scale.
+// mostDigits returns the largest digits that appendMatches can take for n at a scale, or 0 if it takes none.
 func (n *node) mostDigits(scale int) uint64 {
 	switch kind := n.typ.Kind; {
+	case scale < 0 || scale >= len(powersOfTen):
+		return 0
 	case kind.IsInteger() && scale == 0:
 		return math.MaxInt64 >> n.spareBits
 	case kind == schema.Double && scale == 0:

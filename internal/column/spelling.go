@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -15,6 +17,8 @@ import (
 type Spelling struct {
 	zone     *time.Location
 	patterns []pattern
+	// patternsHaveClocks says that each one with a colon has it in a usual clock.
+	patternsHaveClocks bool
 	// given is not left to evidence: a value in another notation is text.
 	given schema.Notation
 	// yearDayMonth is set where a pattern makes ISO's order the wrong one.
@@ -75,6 +79,9 @@ func (s *Spelling) takeMark(mark byte) {
 	}
 }
 
+// usualClock matches a pattern whose hours, minutes and any seconds stand as splitClock takes them.
+var usualClock = regexp.MustCompile(`^[^:Hhms]*(HH?:mm(:ss(\.S+)?)?[XxZ]*|hh?:mm(:ss(\.S+)?)? ?a)$`)
+
 // takeFormat notes the pattern or the unit that an option gives.
 func (s *Spelling) takeFormat(o options.Option[string], value string) error {
 	if namesUnit(value) {
@@ -84,6 +91,8 @@ func (s *Spelling) takeFormat(o options.Option[string], value string) error {
 	if err != nil {
 		return err
 	}
+	hasUsualClock := !strings.Contains(value, ":") || usualClock.MatchString(value)
+	s.patternsHaveClocks = hasUsualClock && (s.patterns == nil || s.patternsHaveClocks)
 	s.patterns = append(s.patterns, p)
 	if order, yearFirst := p.order(); !yearFirst {
 		s.given |= order
@@ -195,6 +204,10 @@ func (s *scalar) readEitherOrder(text []byte, prefer schema.Notation) bool {
 
 // readMarked reads a number that has a decimal comma or groups of thousands, or may have.
 func (s *scalar) readMarked(text []byte, prefer schema.Notation) bool {
+	// Many dates come this way, and are spared the rest.
+	if bytes.IndexByte(text, '/') >= 0 || bytes.IndexByte(text, ':') >= 0 {
+		return false
+	}
 	pointGap, byPoint := s.ungroup(text, '.')
 	commaGap, byComma := s.ungroup(text, ',')
 	mark, doubt := schema.DecimalPoint, schema.Doubt(0)

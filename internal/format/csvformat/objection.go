@@ -35,7 +35,7 @@ func (c *fileReader) checkQuoted(text []byte) error {
 		return nil
 	}
 	// Most text with line ends in it has too few separators, and is spared the closer look.
-	if bytes.Count(text, c.scanner.sep) < 2*(c.shape.Least-1) {
+	if c.countFullLines(text) < 2 {
 		return nil
 	}
 	lines := c.cut(sample{text: text, whole: true}, dialect{sep: c.layout.dialect.sep}, tabular.SampleLines).Lines
@@ -61,6 +61,20 @@ func (c *fileReader) checkQuoted(text []byte) error {
 	}
 	return c.window.Errorf(c.window.Pos, "a quoted value spans %d lines, which look like rows: set %s, or %s",
 		countLineEnds(text)+1, likelier, other)
+}
+
+// countFullLines returns how many lines of a text have enough separators for a row.
+func (c *fileReader) countFullLines(text []byte) (count int) {
+	end := []byte("\n")
+	if !bytes.Contains(text, end) {
+		end = []byte("\r")
+	}
+	for line := range bytes.SplitSeq(text, end) {
+		if bytes.Count(line, c.scanner.sep) >= c.shape.Least-1 {
+			count++
+		}
+	}
+	return count
 }
 
 // checkOtherQuotes looks closer at a row, which has this text, if a field starts with a quote that the scanner does not heed.
