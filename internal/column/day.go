@@ -47,7 +47,7 @@ func (m dayMemo) slot(p dayPattern) *dayPrecedent {
 // grown returns a memo that has the same precedents in more slots.
 func (m dayMemo) grown() dayMemo {
 	old := slices.Clone(m)
-	size := max(4*len(old), 16)
+	size := max(2*len(old), 16)
 	m = slices.Grow(m[:0], size)[:size]
 	clear(m)
 	for _, c := range old {
@@ -129,7 +129,8 @@ func (s *scalar) rememberDay(n *node, text []byte) (isNew bool) {
 	if bytes.IndexByte(text, ':') >= 0 && !s.followsClock(n, base, clock, zone) {
 		return false
 	}
-	if 4*m.count >= len(m.days) {
+	// A large memo is kept denser, since it misses the processor's cache.
+	if 2*m.count+2*min(m.count, 512) >= len(m.days) {
 		m.days = m.days.grown()
 	}
 	slot := m.days.slot(pattern)

@@ -48,6 +48,7 @@ func (b *Builder) Grid(g *Grid) (rows int, err error) {
 		b.truncate(first)
 		return 0, nil
 	}
+	b.batch.Rows = first
 	b.addOwnRows(first, rows)
 	return rows, b.count(rows, g.Size*rows*g.Stride/len(g.Cells))
 }
