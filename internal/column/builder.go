@@ -386,7 +386,6 @@ func (b *Builder) count(rows, size int) error {
 	b.bytes += size
 	full := b.batch.Rows >= batchRows || b.bytes >= batchBytes || b.batch.Slots >= batchSlots
 	if full && b.err == nil && !b.Hold {
-		b.file.lasting = true
 		return b.Flush()
 	}
 	return b.err
@@ -409,6 +408,11 @@ func (b *Builder) require(n *node, owner int32) {
 
 // Flush writes the rows that are waiting.
 func (b *Builder) Flush() (err error) {
+	// Rollback can only take out rows that are still waiting, and those will start the next batch.
+	if b.batch.Rows > b.file.firstRow {
+		b.file.lasting = true
+	}
+	b.file.firstRow = 0
 	if b.batch.Rows > 0 && b.Write != nil && !b.outgrown {
 		for _, d := range b.derived {
 			d.fill()

@@ -367,3 +367,23 @@ func TestAFileIsRolledBackUnlessItHasLeftAMark(t *testing.T) {
 		t.Error("a file was rolled back whose misfit has been counted")
 	}
 }
+
+func TestAFileIsRolledBackAfterAFlushOnlyIfNoneOfItsRowsWent(t *testing.T) {
+	b := newTable(t, "n INT", false, "")
+	begin := func() error { return b.builder.Begin(column.File{Location: "f"}) }
+	if err := errors.Join(b.addJSON(`{"n":1}`), begin(), b.builder.Flush(), b.addJSON(`{"n":2}`)); err != nil {
+		t.Fatal(err)
+	}
+	if !b.builder.Rollback() {
+		t.Error("a file was not rolled back, though only the rows before it were written")
+	}
+	if left := b.builder.Vectors(strconv.Itoa)[0].Ints; len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
+	if err := errors.Join(begin(), b.addJSON(`{"n":3}`), b.builder.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	if b.builder.Rollback() {
+		t.Error("a file was rolled back whose row has been written")
+	}
+}

@@ -317,6 +317,26 @@ func TestCopiedChunksAreHeldToTheRulesOfRows(t *testing.T) {
 	}
 }
 
+func TestAFileThatFailsInPlaceOfBeingCopiedLeavesNoRows(t *testing.T) {
+	type small struct {
+		ID int64 `parquet:"id"`
+	}
+	type large struct {
+		N int64 `parquet:"n"`
+	}
+	r := rand.New(rand.NewPCG(1, 1))
+	rows := make([]large, copiedRows)
+	for i := range rows {
+		rows[i].N = r.Int64()
+	}
+	l := newCopyLoad(t, apptest.ParquetOf([]small{{1}, {2}}), "id BIGINT NOT NULL, n BIGINT")
+	apptest.Must(0, l.source.Replace(ctx, "b", []byte(apptest.ParquetOf(rows))))
+	l.task.Inputs = append(l.task.Inputs, task.Input{Path: "b", Version: apptest.Must(l.source.Stat(ctx, "b")).Version})
+	if seen, _ := l.compare("no id"); !strings.Contains(seen, " 2 rows ") {
+		t.Error(seen)
+	}
+}
+
 func TestPoorlyEncodedChunksAreNotCopied(t *testing.T) {
 	type row struct {
 		Unique float64 `parquet:"unique,dict"`
