@@ -22,17 +22,22 @@ func Groups(files []delta.DataFile, size int64) (leave []delta.DataFile, groups 
 	byPartition := map[string][]delta.DataFile{}
 	for _, f := range files {
 		key := f.Partition.Key()
-		if byPartition[key] = append(byPartition[key], f); len(byPartition[key]) == 1 {
+		if byPartition[key] == nil {
 			order = append(order, key)
 		}
+		byPartition[key] = append(byPartition[key], f)
 	}
+	isLarge := func(f delta.DataFile) bool { return f.Size >= size }
 	for _, key := range order {
 		rest, some := groupPartition(byPartition[key], size)
 		// Each task may have had a few rows for each of many partitions.
-		if len(some) == 0 && len(order) > 1 && len(rest) > 2 && !slices.ContainsFunc(rest, func(f delta.DataFile) bool { return f.Size >= size }) {
-			rest, some = nil, [][]delta.DataFile{rest}
+		isScattered := len(some) == 0 && len(order) > 1 && len(rest) > 2 && !slices.ContainsFunc(rest, isLarge)
+		if isScattered {
+			groups = append(groups, rest)
+			continue
 		}
-		leave, groups = append(leave, rest...), append(groups, some...)
+		leave = append(leave, rest...)
+		groups = append(groups, some...)
 	}
 	return leave, groups
 }
@@ -43,8 +48,14 @@ func groupPartition(files []delta.DataFile, size int64) (leave []delta.DataFile,
 	for _, f := range files {
 		if f.Size >= size {
 			leave = append(leave, f)
-		} else if open, total = append(open, f), total+f.Size; total >= size+size/50 { // joining drops footers
-			groups, open, total = append(groups, open), nil, 0
+			continue
+		}
+		open = append(open, f)
+		total += f.Size
+		if total >= size+size/50 { // Joining drops footers.
+			groups = append(groups, open)
+			open = nil
+			total = 0
 		}
 	}
 	if len(groups) == 0 {
@@ -124,12 +135,26 @@ func mergeTrees(a, b any, pick func(a, b any) any) any {
 	return a
 }
 
-// compareBounds orders numbers exactly, and strings, dates and times as text.
+// compareBounds orders numbers exactly, and strings, dates and times as text. Among numbers, text is an infinity.
 func compareBounds(a, b any) int {
-	if text, ok := a.(string); ok {
-		return strings.Compare(text, b.(string))
+	textA, isTextA := a.(string)
+	textB, isTextB := b.(string)
+	switch {
+	case isTextA && isTextB:
+		return strings.Compare(textA, textB)
+	case isTextA:
+		return signOfInfinity(textA)
+	case isTextB:
+		return -signOfInfinity(textB)
 	}
 	return exact(a).Cmp(exact(b))
+}
+
+func signOfInfinity(spelled string) int {
+	if strings.HasPrefix(spelled, "-") {
+		return -1
+	}
+	return 1
 }
 
 func exact(number any) *big.Rat {
