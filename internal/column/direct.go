@@ -96,7 +96,8 @@ func (n *node) repeatLast(rows int) {
 		start = int(n.ends[len(n.ends)-2])
 	}
 	size := len(n.bytes) - start
-	n.ends, n.bytes = appendSteps(n.ends, uint32(size), rows), slices.Grow(n.bytes, rows*size)
+	n.ends = appendSteps(n.ends, uint32(size), rows)
+	n.bytes = slices.Grow(n.bytes, rows*size)
 	for end := len(n.bytes) + rows*size; len(n.bytes) < end; {
 		n.bytes = append(n.bytes, n.bytes[start:min(len(n.bytes), start+end-len(n.bytes))]...)
 	}
@@ -170,9 +171,12 @@ func (b *Builder) copyVector(n *node, v *Vector, base int32) bool {
 	if !b.holds(n, v) {
 		return false
 	}
-	own, entries := int32(len(n.owners)), n.entries()
+	own := int32(len(n.owners))
+	entries := n.entries()
 	n.owners = appendShifted(n.owners, v.Owners, base)
-	n.ints, n.bytes, n.ends = append(n.ints, v.Ints...), append(n.bytes, v.Bytes...), appendShifted(n.ends, v.Ends, uint32(entries))
+	n.ints = append(n.ints, v.Ints...)
+	n.bytes = append(n.bytes, v.Bytes...)
+	n.ends = appendShifted(n.ends, v.Ends, uint32(entries))
 	switch v.Type.Kind {
 	case schema.Struct:
 		return b.copyFields(n, v, own, len(n.owners))
@@ -221,7 +225,8 @@ func (b *Builder) holds(n *node, v *Vector) bool {
 		split := func(end uint32) bool { return int(end) < len(v.Bytes) && !utf8.RuneStart(v.Bytes[end]) }
 		return vectorutf8.Valid(v.Bytes) && !slices.ContainsFunc(v.Ends, split)
 	default:
-		return from == to && from != schema.None || from == schema.String && to == schema.Binary || from == schema.Float && to == schema.Double
+		isWider := from == schema.String && to == schema.Binary || from == schema.Float && to == schema.Double
+		return isWider || from == to && from != schema.None
 	}
 }
 
