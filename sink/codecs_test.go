@@ -59,3 +59,32 @@ func TestRowGroupsOfOtherCodecsAndEncodingsAreReadBack(t *testing.T) {
 		t.Fatal(row, err)
 	}
 }
+
+func TestOnlyATableOfOursThatAsksForNothingGetsOtherCodecsAndEncodings(t *testing.T) {
+	var records strings.Builder
+	for row := range 2000 {
+		fmt.Fprintf(&records, `{"id":%d,"s":"%x"}`, row, sha256.Sum256([]byte(fmt.Sprint(row))))
+	}
+	const adapted, usual = "[PLAIN RLE DELTA_BINARY_PACKED] ZSTD", "[PLAIN RLE] SNAPPY"
+	for _, c := range []struct {
+		properties map[string]string
+		want       string
+	}{
+		{map[string]string{"alluvia.created": "true"}, adapted},
+		{map[string]string{"alluvia.created": "true", "delta.parquet.format.version": "2.12.0"}, adapted},
+		{map[string]string{"alluvia.created": "true", "delta.parquet.format.version": "1.0.0"}, usual},
+		{map[string]string{"alluvia.created": "true", delta.Codec: "snappy"}, usual},
+		{nil, usual},
+	} {
+		store := storage.NewMemory()
+		data := write(t, store, "id BIGINT, s STRING", records.String(), delta.Settings{Properties: c.properties}, nil)[0]
+		file, err := parquetfile.Open(ctx, store, data.Path, data.Size)
+		if err != nil {
+			t.Fatal(err)
+		}
+		chunks := file.Metadata().RowGroups[0].Columns
+		if got := fmt.Sprint(chunks[0].MetaData.Encoding, chunks[1].MetaData.Codec); got != c.want {
+			t.Errorf("%v: got %s, want %s", c.properties, got, c.want)
+		}
+	}
+}

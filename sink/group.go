@@ -3,8 +3,6 @@ package sink
 import (
 	"context"
 
-	pq "github.com/parquet-go/parquet-go/format"
-
 	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 )
 
@@ -13,9 +11,9 @@ import (
 // Leaves returns the columns that the Writer's files have.
 func (w *Writer) Leaves() []parquetwrite.Leaf { return w.layout.Leaves }
 
-// Takes reports whether chunks with this codec can be copied in. None can while rows are split among partitions.
-func (w *Writer) Takes(codec pq.CompressionCodec) bool {
-	return w.splits == nil && w.direct.encoder.Takes(codec)
+// Takes reports whether such a chunk can be copied in. None can while rows are split among partitions.
+func (w *Writer) Takes(c parquetwrite.Chunk) bool {
+	return w.splits == nil && w.direct.encoder.Takes(c)
 }
 
 // BeginGroup starts a row group in which the marked leaves are ready-made. Write then gives the others their rows.
@@ -39,14 +37,4 @@ func (w *Writer) EndGroup(rows int64, ready []parquetwrite.Chunk) error {
 		return s.failed(s.open, err)
 	}
 	return s.closeIfFull()
-}
-
-// DropGroup forgets that row group, with the rows that Write has given it.
-func (w *Writer) DropGroup() {
-	s := w.direct
-	s.inGroup = false
-	s.encoder.DropGroup()
-	if s.encoder.Rows() == 0 {
-		s.abort()
-	}
 }

@@ -238,7 +238,7 @@ func load(t *testing.T, s *sample, files ...int) *delta.Add {
 			ids := &column.Vector{Name: "id", Type: schema.Type{Kind: schema.Long}}
 			for row := range min(rows, 2000) {
 				ids.Owners = append(ids.Owners, int32(row))
-				ids.Ints = append(ids.Ints, s.Int64())
+				ids.Ints = append(ids.Ints, s.Int64N(1<<56))
 			}
 			check(t, b.Columns(&column.Vector{Type: schema.StructOf(), Fields: []*column.Vector{ids}}, len(ids.Ints)))
 		}
@@ -298,6 +298,22 @@ func TestPackingCopiesLargeRowGroupsAndMergesSmallOnes(t *testing.T) {
 		if codec := group.Columns[0].MetaData.Codec; codec != pq.Gzip {
 			t.Error(codec)
 		}
+	}
+}
+
+func TestACopyHasOnlyTheEncodingsThatTheTableNowAllows(t *testing.T) {
+	s := newPlainSample()
+	s.settings.Properties = map[string]string{"alluvia.created": "true"}
+	add := load(t, s, 2000)
+	hasDeltas := func(c pq.ColumnChunk) bool { return slices.Contains(c.MetaData.Encoding, pq.DeltaBinaryPacked) }
+	if !slices.ContainsFunc(s.groups(add)[0].Columns, hasDeltas) {
+		t.Fatal("no column has differences")
+	}
+	s.settings.Properties[delta.Codec] = "snappy"
+	from := newScanner(s.store, s.schema, s.settings)
+	copied := added(s.compare(t, newCopier(from, 1), from, add)[0])
+	if slices.ContainsFunc(s.groups(copied)[0].Columns, hasDeltas) {
+		t.Error("the copy has differences")
 	}
 }
 

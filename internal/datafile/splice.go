@@ -188,7 +188,7 @@ func (s *splicer) splice(source *parquetwrite.Source, group parquetwrite.Group, 
 			if column < 0 || f.changing[k] {
 				continue
 			}
-			if chunk, ok := group.Chunk(column, f.leaves[k]); ok && s.writer.Takes(chunk.Meta.Codec) {
+			if chunk, ok := group.Chunk(column, f.leaves[k]); ok && s.writer.Takes(chunk) {
 				out.copied[f.first+k] = true
 				out.chunks[f.first+k] = chunk
 				decodedBytes -= chunk.Meta.TotalCompressedSize

@@ -28,13 +28,18 @@ type Chunk struct {
 	seal string
 }
 
-// Takes reports whether a chunk with this codec belongs in the Encoder's files.
-func (e *Encoder) Takes(codec pq.CompressionCodec) bool {
+// Takes reports whether a chunk's codec and encodings belong in the Encoder's files.
+func (e *Encoder) Takes(c Chunk) bool {
+	hasDeltas := slices.Contains(c.Meta.Encoding, pq.DeltaBinaryPacked)
+	return e.takesCodec(c.Meta.Codec) && (e.pager.adaptive || !hasDeltas)
+}
+
+func (e *Encoder) takesCodec(codec pq.CompressionCodec) bool {
 	return codec == e.pager.codec.CompressionCodec() || e.pager.adaptive && codec == entropy.CompressionCodec()
 }
 
 // BeginGroup writes the open row group, and starts one in which the marked leaves are ready-made.
-// Write passes over those. The pages of the others stay in memory until EndGroup or DropGroup.
+// Write passes over those. The pages of the others stay in memory until EndGroup.
 func (e *Encoder) BeginGroup(copied []bool) error {
 	err := e.Flush()
 	e.copied = copied
@@ -51,16 +56,6 @@ func (e *Encoder) EndGroup(rows int64, ready []Chunk) error {
 	err := e.writeGroup(rows, ready)
 	e.copied = nil
 	return err
-}
-
-// DropGroup forgets the row group that BeginGroup started, of which nothing is in the file yet.
-func (e *Encoder) DropGroup() {
-	for i := range e.chunks {
-		e.chunks[i] = chunk{Leaf: e.chunks[i].Leaf}
-	}
-	e.groupRows = 0
-	e.copied = nil
-	e.pager.release()
 }
 
 // emitCopied describes the chunk anew, so that nothing points at its old file's indexes and filters.

@@ -72,7 +72,7 @@ func (r *Reframer) Held() int64 { return r.held }
 // Start begins a chunk, whose pages are compressed with a codec. mostlyStored says that they will have Stored bytes.
 func (r *Reframer) Start(l Leaf, file Viewer, codec pq.CompressionCodec, mostlyStored bool) {
 	r.chunk = chunk{Leaf: l, codec: r.encoder.pager.codec}
-	keepsOwnCodec := mostlyStored && codec != r.chunk.codec.CompressionCodec() && r.encoder.Takes(codec)
+	keepsOwnCodec := mostlyStored && codec != r.chunk.codec.CompressionCodec() && r.encoder.takesCodec(codec)
 	if keepsOwnCodec {
 		r.chunk.codec = entropy
 	}
