@@ -91,16 +91,16 @@ func realBound(f float64) any {
 
 // timeBounds have milliseconds. Not every reader widens the maximum, so it is rounded up.
 func timeBounds(b *parquetwrite.Bounds) (low, high string) {
-	const millis, micros = "2006-01-02T15:04:05.000", "2006-01-02T15:04:05.000000"
+	const millis = "2006-01-02T15:04:05.000"
 	var zone string
 	if b.Type.Kind == schema.Timestamp {
 		zone = "Z"
 	}
 	low = time.UnixMicro(b.MinInt).UTC().Format(millis) + zone
 	roundedUp := time.UnixMicro(b.MaxInt + 999).UTC()
-	if roundedUp.Year() > 9999 {
-		// Readers take no later year, so the last millisecond keeps its digits.
-		return low, time.UnixMicro(b.MaxInt).UTC().Format(micros) + zone
+	// Readers take no later year. One text for all that reach its last millisecond keeps the bounds in order as text.
+	if roundedUp.Add(time.Millisecond).Year() > 9999 {
+		return low, "9999-12-31T23:59:59.999999" + zone
 	}
 	return low, roundedUp.Format(millis) + zone
 }

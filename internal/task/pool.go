@@ -1,10 +1,8 @@
 package task
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -35,9 +33,9 @@ func (l Local) Run(ctx context.Context, tasks []Task) ([]*Result, error) {
 	results := make([]*Result, len(tasks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(l.Size())
-	for _, i := range largestFirst(tasks) {
+	for i, t := range tasks {
 		group.Go(func() error {
-			result, err := l.Do(ctx, tasks[i])
+			result, err := l.Do(ctx, t)
 			if err == nil {
 				results[i] = &result
 			}
@@ -45,18 +43,4 @@ func (l Local) Run(ctx context.Context, tasks []Task) ([]*Result, error) {
 		})
 	}
 	return results, group.Wait()
-}
-
-// largestFirst returns the tasks' positions by the bytes of their files. Small ones then fill the gaps at the end.
-func largestFirst(tasks []Task) []int {
-	order := make([]int, len(tasks))
-	sizes := make([]int64, len(tasks))
-	for i, t := range tasks {
-		order[i] = i
-		for _, in := range t.Inputs {
-			sizes[i] += cmp.Or(in.End, in.Version.Size) - in.Start
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
-	return order
 }

@@ -74,15 +74,14 @@ func (p planner) pack(ctx context.Context, items []*item, sizing stage.Sizing, s
 	var folderValues []schema.Folder
 	for _, it := range items {
 		w := weight(it.File)
-		if cuts := cutsOf(w, packed%share, share, sizing); len(cuts) > 0 {
-			ranges, err := p.split(ctx, it, cuts)
+		if count := (w + share/2) / share; sizing.Split && count > 1 {
+			ranges, err := p.split(ctx, it, count)
 			if err != nil {
 				return nil, err
 			}
 			if ranges != nil {
 				jobs = append(jobs, ranges...)
 				open = nil
-				packed += w
 				continue
 			}
 		}
@@ -124,43 +123,23 @@ func (p planner) share(items []*item, sizing stage.Sizing, objects int) int64 {
 	return total/count + 1
 }
 
-// cutsOf returns where to cut a file of some weight, which follows so much of a share, for all shares to come out even.
-// It makes no range that would save too little to be worth a data file.
-func cutsOf(weight, before, share int64, sizing stage.Sizing) (cuts []int64) {
-	if !sizing.Split {
-		return nil
-	}
-	least := min(max(share/8, 2*sizing.MinTask), share/2)
-	for at := share - before; at <= weight-least; at += share {
-		if at >= least {
-			cuts = append(cuts, at)
-		}
-	}
-	return cuts
-}
-
-// split returns a job for each range of a file that is cut near some offsets, or nil if it has to be read in one piece.
-func (p planner) split(ctx context.Context, it *item, cuts []int64) ([]*stage.Job, error) {
+// split returns a job for each of about so many ranges of a file, or nil if it has to be read in one piece.
+func (p planner) split(ctx context.Context, it *item, count int64) ([]*stage.Job, error) {
 	head, err := p.source.readHead(ctx, it.File, format.HeadSize)
 	if err != nil || !format.Splittable(p.optionsOf(it), head) {
 		return nil, err
 	}
+	step := (it.Size/count/task.RangeUnit + 1) * task.RangeUnit
 	var jobs []*stage.Job
-	in := p.input(it, p.folderValues(it.File))
-	for _, cut := range cuts {
-		// The weight of a compressed file is not its size.
-		offset := int64(float64(cut) / float64(weight(it.File)) * float64(it.Size))
-		in.End = (offset/task.RangeUnit + 1) * task.RangeUnit
-		if in.End > in.Start && in.End < it.Size {
-			jobs = append(jobs, p.newJob(it, in))
-			in.Start = in.End
+	for start := int64(0); start < it.Size; start += step {
+		in := p.input(it, p.folderValues(it.File))
+		in.Start = start
+		if start+step < it.Size {
+			in.End = start + step
 		}
+		jobs = append(jobs, p.newJob(it, in))
 	}
-	if len(jobs) == 0 {
-		return nil, nil
-	}
-	in.End = 0
-	return append(jobs, p.newJob(it, in)), nil
+	return jobs, nil
 }
 
 // optionsOf returns all the options that an item is read with.
