@@ -16,6 +16,9 @@ var branchName = regexp.MustCompile(`^member\d+$`)
 // TakesPosition reports whether f is fed by whichever branch has its number, since nothing says what type it is for.
 func (f Field) TakesPosition() bool { return branchName.MatchString(f.Key().Name) }
 
+// KeepsBranch reports whether f has a number for its name, and is fed by one type of branch at any position.
+func (f Field) KeepsBranch() bool { return branchName.MatchString(f.Name) && !f.TakesPosition() }
+
 // numberBranch names a new field after its branch's position, or after the next number that is free.
 func numberBranch(f *Field, taken map[string]bool) {
 	position := f.Branch - 1

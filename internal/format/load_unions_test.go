@@ -1,6 +1,7 @@
 package format_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/alluvia-dev/alluvia/internal/app/apptest"
@@ -41,5 +42,34 @@ func TestColumnsThatNameNoBranchGoByPosition(t *testing.T) {
 		w.Put("a.avro", unionFile(`"string","long"`, 1))
 		w.Run(option)
 		w.Holds(want)
+	}
+}
+
+func TestAHintForANewBranchMovesNoOther(t *testing.T) {
+	w := apptest.NewWorld(t)
+	w.Put("a.avro", unionFile(`"string","long"`, "a"))
+	w.Run()
+	w.Put("b.avro", unionFile(`"long","string","float"`, "b", float32(1.5)))
+	w.Run("schemaHints=u.member2 DOUBLE")
+	w.Equal("schema", w.DDL(), "u STRUCT<member0: STRING, member1: BIGINT, member2: DOUBLE>")
+	w.Holds(`[{"member0":"a","member1":null,"member2":null}]`, `[{"member0":"b","member1":null,"member2":null}]`,
+		`[{"member0":null,"member1":null,"member2":1.5}]`)
+}
+
+func TestAUnionFindsItsColumnsAtAnyPlaceOfItsRecord(t *testing.T) {
+	const record = `{"type":"record","name":"W","fields":[{"name":"u","type":["string","long"]}]}`
+	const members = "STRUCT<u: STRUCT<member0: STRING, member1: BIGINT>>"
+	for _, c := range []struct{ first, second []string }{
+		{first: []string{"schemaHints=b " + members}, second: []string{"schemaHints=b " + members}},
+		{second: []string{"schemaHints=a STRING"}},
+	} {
+		w := apptest.NewWorld(t)
+		w.Put("1.avro", avroOf(`{"name":"b","type":`+record+`}`, nil, []row{{"b": row{"u": "x"}}}))
+		w.Run(c.first...)
+		w.Put("2.avro", avroOf(`{"name":"a","type":`+record+`},{"name":"b","type":"W"}`, nil, []row{{"a": row{"u": "y"}, "b": row{"u": "z"}}}))
+		w.Run(c.second...)
+		if ddl := w.DDL(); !strings.HasPrefix(ddl, "b "+members+",") {
+			t.Errorf("with %v, b has other members: %s", c.second, ddl)
+		}
 	}
 }

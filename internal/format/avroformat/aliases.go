@@ -112,7 +112,13 @@ func (d *decoder) matchColumns(all schema.Aliases, table schema.Type, isBare boo
 	if d.wrapped && !isBare {
 		table = columnType(table, d.declared.Fields[0].Name)
 	}
-	renamer{aliases: all, done: map[*avroType]bool{}}.rename(d.wanted, table)
+	r := renamer{aliases: all, places: map[*avroType][]schema.Type{}}
+	r.rename(d.wanted, table)
+	for t, places := range r.places {
+		if t.numbered {
+			t.matchPositions(places)
+		}
+	}
 	return d.declare()
 }
 
@@ -132,25 +138,22 @@ func branchAliases(root *avroType, s *settings) schema.Aliases {
 // renamer sets the keys of a schema's fields and branches.
 type renamer struct {
 	aliases schema.Aliases
-	// A named type that is used in several places has one set of keys, which its first place settles.
-	done map[*avroType]bool
+	// places has the table's types for each of the schema's. A named type may be used in several, and has one set of keys.
+	places map[*avroType][]schema.Type
 }
 
-// rename takes the type that the table has at t's place. It may be None.
+// rename takes the type that the table has at t's place. It may be None. Aliases are resolved at t's first place.
 func (r renamer) rename(t *avroType, table schema.Type) {
-	if r.done[t] {
+	isFirst := len(r.places[t]) == 0
+	hasParts := len(table.Fields) > 0 || table.Elem != nil
+	if !isFirst && !hasParts {
 		return
 	}
-	r.done[t] = true
+	r.places[t] = append(r.places[t], table)
 	switch {
 	case t.kind == avroRecord:
 		r.renameParts(t, t.fullName(), t.keys, table)
 	case t.members != nil:
-		// JSON text has no metadata to say what a number stands for.
-		takesPositions := table.Kind == schema.String || slices.ContainsFunc(table.Fields, schema.Field.TakesPosition)
-		if t.numbered && takesPositions {
-			t.keyByPosition()
-		}
 		r.renameParts(t, branchScope, t.members, table)
 	case (t.kind == avroArray || t.kind == avroMap) && table.Elem != nil:
 		r.rename(t.parts[0], *table.Elem)
@@ -162,20 +165,32 @@ func (r renamer) rename(t *avroType, table schema.Type) {
 }
 
 func (r renamer) renameParts(t *avroType, scope string, keys [][]byte, table schema.Type) {
+	if len(r.places[t]) == 1 {
+		r.resolveAliases(scope, keys, table)
+	}
+	index := schema.NewIndex(table.Fields, false)
+	for i, part := range t.parts {
+		k, found := index.Find(schema.Key{Name: string(keys[i])})
+		if !found && t.numbered {
+			k, found = index.Find(t.positionKey(part))
+		}
+		var inner schema.Type
+		switch {
+		case found:
+			inner = table.Fields[k].Type
+		case table.Kind == schema.String:
+			inner = table
+		}
+		r.rename(part, inner)
+	}
+}
+
+func (r renamer) resolveAliases(scope string, keys [][]byte, table schema.Type) {
 	names := make([]string, len(keys))
 	for i, key := range keys {
 		names[i] = string(key)
 	}
-	index := schema.NewIndex(table.Fields, false)
 	for i, key := range r.aliases.Keys(scope, names, table) {
 		keys[i] = []byte(key)
-		var inner schema.Type
-		if table.Kind == schema.String {
-			inner = table
-		}
-		if k, found := index.Find(schema.Key{Name: key}); found {
-			inner = table.Fields[k].Type
-		}
-		r.rename(t.parts[i], inner)
 	}
 }

@@ -223,14 +223,6 @@ func (l linker) nameMembers(t *avroType) {
 	}
 }
 
-// keyByPosition loads a union's branches under their numbers, for columns that do not say which type they are for.
-func (t *avroType) keyByPosition() {
-	t.numbered = false
-	for position, b := range t.values() {
-		t.members[slices.Index(t.parts, b)] = []byte(schema.BranchName(position))
-	}
-}
-
 // branchName returns the name of a branch's type. It includes the namespace only if another branch has the same name.
 func (t *avroType) branchName(b *avroType) string {
 	name := cmp.Or(b.shortName(), b.Type)
