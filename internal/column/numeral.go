@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/alluvia-dev/alluvia/schema"
 )
@@ -22,7 +23,9 @@ var wholePowersOfTen = func() (powers [maxDigits + 1]uint64) {
 // rememberNumber makes a precedent of the number which s has read, unless other digits could have changed the reading.
 func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
 	switch {
-	case len(text) >= patternSize, !s.numeric, s.number.hasExponent:
+	case len(text) >= patternSize, !s.numeric, n.mostDigits(-s.number.exponent) == 0:
+		return false
+	case s.number.hasExponent && (n.typ.Kind != schema.Double || s.number.exponent == 0):
 		return false
 	case s.patterns != nil: // Other digits may be a date.
 		return false
@@ -33,8 +36,10 @@ func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
 	}
 	var split splitText
 	split.split(text)
-	least, most := s.likeDigits(n, &split)
-	if split.digits != s.number.mantissa || split.digits < least || split.digits > most {
+	places := s.varyingPlaces(text, split.places)
+	digits, _ := split.take(places)
+	least, most := s.likeDigits(n, digits, bits.OnesCount32(places), split.zeroInFront != 0)
+	if digits != s.number.mantissa || s.number.digits > maxDigits || digits < least || digits > most {
 		return false
 	}
 	if n.memo.numbers == nil {
@@ -44,8 +49,8 @@ func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
 	if len(m.precedents) == mostNumberPrecedents || m.find(&split).precedent != 0 {
 		return false
 	}
-	p := numberPrecedent{least: least, span: most - least, scale: uint8(-s.number.exponent), sample: s.sample}
-	if bits.OnesCount32(split.places) == len(text) {
+	p := numberPrecedent{places: places, least: least, span: most - least, scale: uint8(-s.number.exponent), sample: s.sample}
+	if bits.OnesCount32(places) == len(text) {
 		p.bareLength = uint8(len(text))
 	}
 	if s.number.negative {
@@ -55,18 +60,32 @@ func (s *scalar) rememberNumber(n *node, text []byte) (isNew bool) {
 	return true
 }
 
-// likeDigits returns the range of digits that would show no more than those which s has read, and fit n as they do. It may be empty.
-func (s *scalar) likeDigits(n *node, text *splitText) (least, most uint64) {
-	count, scale := bits.OnesCount32(text.places), -s.number.exponent
+// varyingPlaces returns those of a text's digits that a precedent leaves open: the last that fit in a number, before any exponent.
+func (s *scalar) varyingPlaces(text []byte, places uint32) uint32 {
+	if e := bytes.LastIndexAny(text, "eE"); e >= 0 && s.number.hasExponent {
+		places &= 1<<e - 1
+	}
+	for bits.OnesCount32(places) > maxDigits {
+		places &= places - 1
+	}
+	return places
+}
+
+// likeDigits returns the range of so many digits that would show no more than those which s has read, and fit n as they do.
+// It may be empty.
+func (s *scalar) likeDigits(n *node, digits uint64, count int, hasZeroInFront bool) (least, most uint64) {
+	scale := -s.number.exponent
 	switch {
-	case count > maxDigits, n.mostDigits(scale) == 0:
+	case count == 0:
 		return 1, 0
-	case text.zeroInFront != 0 && count-scale > 1: // More zeros in front would make a shorter number.
+	case hasZeroInFront && (count-scale > 1 || s.number.hasExponent): // More zeros in front would make a shorter number.
 		return 1, 0
-	case text.digits == 0: // It does not show whether its marks make it negative.
+	case digits == 0: // It does not show whether its marks make it negative.
 		return 0, 0
-	case text.zeroInFront != 0:
+	case hasZeroInFront && count > scale:
 		most = wholePowersOfTen[count-1] - 1
+	case hasZeroInFront:
+		most = wholePowersOfTen[count] - 1
 	default:
 		least, most = wholePowersOfTen[count-1], wholePowersOfTen[count]-1
 	}
@@ -75,7 +94,7 @@ func (s *scalar) likeDigits(n *node, text *splitText) (least, most uint64) {
 	}
 	// Whole numbers that no double holds are evidence of their own.
 	const lastExact = 1 << 53
-	if scale == 0 && text.digits > lastExact {
+	if scale == 0 && digits > lastExact {
 		least = max(least, lastExact+1)
 	} else if scale == 0 {
 		most = min(most, lastExact)
@@ -83,9 +102,11 @@ func (s *scalar) likeDigits(n *node, text *splitText) (least, most uint64) {
 	return least, min(most, n.mostDigits(scale))
 }
 
-// mostDigits returns the largest digits that appendMatch can take for n at a scale.
+// mostDigits returns the largest digits that appendMatches can take for n at a scale, or 0 if it takes none.
 func (n *node) mostDigits(scale int) uint64 {
 	switch kind := n.typ.Kind; {
+	case scale < 0 || scale >= len(powersOfTen):
+		return 0
 	case kind.IsInteger() && scale == 0:
 		return math.MaxInt64 >> n.spareBits
 	case kind == schema.Double && scale == 0:
@@ -102,13 +123,18 @@ func (n *node) mostDigits(scale int) uint64 {
 
 // recallNumber is recall for a column of numbers.
 func (b *Builder) recallNumber(n *node, text []byte) bool {
-	found, isBare := n.memo.numbers.findBare(text)
+	m := n.memo.numbers
+	found, isBare := m.findBare(text)
+	if found.precedent != 0 && n.typ.Kind.IsInteger() {
+		n.ints = append(n.ints, int64(found.digits))
+		return true
+	}
 	matches := []match{found}
 	if !isBare {
 		if cap(text) < patternSize {
 			text = append(b.scalar.spare[:0], text...)
 		}
-		n.memo.numbers.matchAll(text[:cap(text)], []Span{SpanOf(0, len(text))}, 1, matches)
+		m.matchAll(text[:cap(text)], []Span{SpanOf(0, len(text))}, 1, matches)
 	}
 	return b.appendMatches(n, matches) == 1
 }
@@ -118,34 +144,42 @@ func (b *Builder) recallNumber(n *node, text []byte) bool {
 func (b *Builder) appendMatches(n *node, matches []match) int {
 	precedents := n.memo.numbers.precedents
 	kind := n.typ.Kind
+	n.ints = slices.Grow(n.ints, len(matches))
+	values := n.ints[len(n.ints):][:len(matches)]
+	count := 0
 	for i, m := range matches {
 		if m.precedent == 0 {
-			return i
+			break
 		}
 		p := &precedents[m.precedent-1]
 		value := int64(m.digits) ^ p.sign - p.sign
-		switch kind {
-		case schema.Double:
+		if kind == schema.Double {
 			f := float64(int64(m.digits)) / powersOfTen[p.scale]
 			if m.digits >= shortLimit {
 				nearest, printsAlike, sure := nearestDouble(m.digits, int(p.scale))
 				if !sure || !printsAlike && (n.inferred || b.Exact) {
-					return i
+					break
 				}
 				f = nearest
 			}
-			n.ints = append(n.ints, int64(math.Float64bits(f))|p.sign<<63)
-		case schema.Decimal:
-			value *= int64(wholePowersOfTen[n.typ.Scale-int(p.scale)])
-			n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(value>>63))
-			n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(value))
-			n.endBytes()
-		default:
-			n.ints = append(n.ints, value)
+			value = int64(math.Float64bits(f)) | p.sign<<63
+		} else if kind == schema.Decimal {
+			n.appendUnscaled(value * int64(wholePowersOfTen[n.typ.Scale-int(p.scale)]))
 		}
+		values[i] = value
+		count++
 		if p.sample.decimals > 0 && m.digits < shortLimit {
 			b.sample(n, m.digits, p.sample)
 		}
 	}
-	return len(matches)
+	if kind != schema.Decimal {
+		n.ints = n.ints[:len(n.ints)+count]
+	}
+	return count
+}
+
+func (n *node) appendUnscaled(decimal int64) {
+	n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(decimal>>63))
+	n.bytes = binary.BigEndian.AppendUint64(n.bytes, uint64(decimal))
+	n.endBytes()
 }
