@@ -99,7 +99,8 @@ func (b *Batch) Columns(visit func(Column) error) error {
 func (b *Batch) Field(i int, def []byte) (c Column) {
 	_ = b.optional(b.root.children[i], b.rows(), 1, func(in Column) error { // It has no error of its own.
 		c = in
-		c.Def = append(def[:0], in.Def...)
+		def = append(def[:0], in.Def...)
+		c.Def = def
 		return nil
 	})
 	return c

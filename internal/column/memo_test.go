@@ -43,11 +43,26 @@ func fillTemplate(random *rand.Rand, template string) []byte {
 // One Builder has its memo, and the other reads each value. Neither values nor evidence may differ.
 func TestPrecedentsChangeNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	numbers := []schema.Type{{Kind: schema.Long}, {Kind: schema.Short}, {Kind: schema.Double}, {Kind: schema.Double}, {Kind: schema.Float},
-		{Kind: schema.Decimal, Precision: 7, Scale: 2}, {Kind: schema.Decimal, Precision: 38, Scale: 16}}
+	numbers := []schema.Type{
+		{Kind: schema.Long},
+		{Kind: schema.Short},
+		{Kind: schema.Double},
+		{Kind: schema.Double},
+		{Kind: schema.Float},
+		{Kind: schema.Decimal, Precision: 7, Scale: 2},
+		{Kind: schema.Decimal, Precision: 38, Scale: 16},
+	}
 	days := []schema.Type{{Kind: schema.Date}, {Kind: schema.Timestamp}, {Kind: schema.Timestamp}, {Kind: schema.TimestampNTZ}, {Kind: schema.Boolean}}
-	sets := []options.Set{nil, nil, nil, {"dateFormat": "yyyyMMdd"}, {"dateFormat": "dd/MM/yy"}, {"locale": "de-DE"},
-		{"timestampFormat": "MM/dd/yyyy hh:mm:ss a"}, {"timestampFormat": "dd.MM.yyyy HH:ss:mm.SS"}, {"timestampFormat": "dd/MM/yyyy HH:mm"}, {"timeZone": "Europe/Berlin"}}
+	sets := []options.Set{
+		nil, nil, nil,
+		{"dateFormat": "yyyyMMdd"},
+		{"dateFormat": "dd/MM/yy"},
+		{"locale": "de-DE"},
+		{"timestampFormat": "MM/dd/yyyy hh:mm:ss a"},
+		{"timestampFormat": "dd.MM.yyyy HH:ss:mm.SS"},
+		{"timestampFormat": "dd/MM/yyyy HH:mm"},
+		{"timeZone": "Europe/Berlin"},
+	}
 	notations := []schema.Notation{0, 0, schema.DecimalComma | schema.Grouped, schema.DecimalPoint | schema.Grouped, schema.DayFirst, schema.MonthFirst}
 	precedents := 0
 	for range 6000 {

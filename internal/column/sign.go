@@ -135,17 +135,40 @@ func Corrections(signs []Sign) (corrections map[string]schema.Notation) {
 	return corrections
 }
 
+// Points is what a part of a file with commas between its fields makes of its decimal points.
+type Points struct {
+	// Implied says that the separator has settled some. Denied says that a value has a decimal comma, so that it settles none.
+	Implied bool `json:"implied,omitempty"`
+	Denied  bool `json:"denied,omitempty"`
+}
+
+// Points returns those of the file or range that has just been added.
+func (b *Builder) Points(commaSeparated bool) (p Points) {
+	for _, n := range b.file.signed {
+		p.Denied = p.Denied || n.shown&schema.DecimalComma != 0
+		p.Implied = p.Implied || n.needsPoints() && !b.isFolder(n)
+	}
+	p.Implied = p.Implied && commaSeparated && !p.Denied
+	return p
+}
+
+// needsPoints reports whether n has values in doubt on which a file's separator has a say.
+func (n *node) needsPoints() bool {
+	goesAgainstColumn := !n.open && n.doubts&schema.DoubtComma != 0 && n.usual&schema.DecimalComma != 0
+	return n.doubts&schema.DoubtPoint != 0 || goesAgainstColumn
+}
+
 // Signs returns those of the file that has just been added. They are valid until the next call.
 //
 // A file with commas between its fields has decimal points, unless it shows otherwise.
 func (b *Builder) Signs(commaSeparated bool) []Sign {
 	b.noteSeparator(commaSeparated)
-	points := commaSeparated && !slices.ContainsFunc(b.file.signed, func(n *node) bool { return n.shown&schema.DecimalComma != 0 })
+	points := b.Points(commaSeparated)
 	b.signs = b.signs[:0]
 	for _, n := range b.file.signed {
-		isImplied := points && !b.isFolder(n)
+		isImplied := points.Implied && n.needsPoints() && !b.isFolder(n)
 		if n.open {
-			if isImplied && n.doubts&schema.DoubtPoint != 0 {
+			if isImplied {
 				b.sign(n, schema.DecimalPoint, 0, 0)
 			}
 			continue
@@ -154,7 +177,7 @@ func (b *Builder) Signs(commaSeparated bool) []Sign {
 			Column: n.path, Used: n.usual, Shown: n.shown, Doubts: n.doubts, Numerals: n.numerals,
 			Assumed: !n.inferred && !commaSeparated, Inferred: n.inferred, Whole: n.typ.Kind.IsInteger(),
 		}
-		if isImplied && (n.doubts&schema.DoubtPoint != 0 || n.doubts&schema.DoubtComma != 0 && n.usual&schema.DecimalComma != 0) {
+		if isImplied {
 			s.Implied = schema.DecimalPoint
 		}
 		// A table's rows are of many files, and there is none to quarantine.

@@ -189,6 +189,7 @@ func (a *attempt) accept(in Input, report format.Report) Outcome {
 	signs := builder.Signs(report.Commas)
 	if in.isRange() {
 		outcome.Signs = slices.Clone(signs)
+		outcome.Points = builder.Points(report.Commas)
 		return outcome
 	}
 	corrections := column.Corrections(signs)

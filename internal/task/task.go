@@ -101,8 +101,9 @@ type Outcome struct {
 	format.Report
 	// Outgrew has the paths of the inferred columns that are too narrow for some of its values.
 	Outgrew []string `json:"outgrew,omitempty"`
-	// Signs are given for a range, which cannot judge them alone.
-	Signs []column.Sign `json:"signs,omitempty"`
+	// Signs and Points are given for a range, which cannot judge them alone.
+	Signs  []column.Sign `json:"signs,omitempty"`
+	Points column.Points `json:"points,omitzero"`
 	// Fatal says that the input is Corrupt by a malformed record under FAILFAST.
 	Fatal bool `json:"fatal,omitempty"`
 }

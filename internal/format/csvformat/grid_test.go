@@ -66,8 +66,10 @@ func build(t *testing.T, in format.Input, text string, set options.Set, ddl stri
 func TestGridsGiveWhatRowsDo(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
-	oddCells := []string{"", `""`, "NA", `"NA"`, `"a,b"`, `"a ""b"""`, "\"two\nlines\"", "\"a\r\nb\"", `12"`, `"a"b`, `"a" `, "it's", "'a'", "'a,b'",
-		`"a\"b"`, `a\b`, "1.5", " 7", "x", "\x00", "é", strings.Repeat("long ", 30), `"1"`, "a\rb"}
+	oddCells := []string{
+		"", `""`, "NA", `"NA"`, `"a,b"`, `"a ""b"""`, "\"two\nlines\"", "\"a\r\nb\"", `12"`, `"a"b`, `"a" `, "it's", "'a'", "'a,b'",
+		`"a\"b"`, `a\b`, "1.5", " 7", "x", "\x00", "é", strings.Repeat("long ", 30), `"1"`, "a\rb",
+	}
 	oddLines := []string{"", ",,,", `"","","",""`, "id,name,price,at", "name,id,price,at", "\ufeffid,name,price,at", "#1,a,2,", "1,a", "1,a,2,,", "1,a,2,,x", "Total,,3,"}
 	inGrids, inAll := 0, 0
 	for seed := range 600 {

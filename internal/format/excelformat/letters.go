@@ -33,4 +33,3 @@ func addLetters(text []byte, from int) (column, end int) {
 	}
 	return column, end
 }
-

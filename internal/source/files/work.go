@@ -61,14 +61,18 @@ func (w *work) Check(jobs []*stage.Job) (kept []*stage.Job, _ error) {
 // Where a range begins is a guess, so only the whole file can show whether an error is the file's.
 func rangesAreSound(ranges []*stage.Job) bool {
 	var signs []column.Sign
+	var points column.Points
 	for i, j := range ranges {
 		o := j.Result.Outcomes[0]
 		if o.Status != task.Loaded || i > 0 && ranges[i-1].Result.Outcomes[0].Next != o.First {
 			return false
 		}
 		signs = append(signs, o.Signs...)
+		points.Implied = points.Implied || o.Points.Implied
+		points.Denied = points.Denied || o.Points.Denied
 	}
-	return column.Corrections(signs) == nil
+	disagreeOnPoints := points.Implied && points.Denied
+	return !disagreeOnPoints && column.Corrections(signs) == nil
 }
 
 // Sample implements stage.Work. The sample's files that are in the batch bring their evidence
