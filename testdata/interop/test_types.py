@@ -200,7 +200,9 @@ def test_dictionary_that_overflows(reader, stream):
     stream.land(rows)
     stream.run()
 
-    chunk = pq.read_metadata(stream.table.data_files()[0]).row_group(0).column(1)
+    # The file may be split, and only its first range starts with repeats.
+    chunks = [pq.read_metadata(file).row_group(0).column(1) for file in stream.table.data_files()]
+    (chunk,) = (chunk for chunk in chunks if chunk.has_dictionary_page)
     dictionary_size = chunk.data_page_offset - chunk.dictionary_page_offset
     assert 0 < dictionary_size < chunk.total_compressed_size / 2
     assert select(reader.rows(stream.table), "id", "text", "list") == rows
