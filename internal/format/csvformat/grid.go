@@ -1,11 +1,7 @@
 package csvformat
 
 import (
-	"bytes"
-	"slices"
-
 	"github.com/alluvia-dev/alluvia/internal/column"
-	"github.com/alluvia-dev/alluvia/internal/format/content"
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
 )
 
@@ -36,35 +32,44 @@ type grids struct {
 
 // readGrids gives the builder the ordinary rows at the window's position.
 func (c *fileReader) readGrids(b gridBuilder) error {
-	g, w := &c.grids, &c.window
-	if g.wait > 0 {
-		g.wait--
+	if c.grids.wait > 0 {
+		c.grids.wait--
 		return nil
 	}
 	for c.allowsGrids() {
-		// A footer is looked for line by line.
-		limit := len(w.Text) - maxFooter
-		to := min(w.Pos+max(g.reach, leastReach), limit)
-		isWhole := c.makeGrid(to)
-		made := len(g.starts) - 1
-		if made == 0 && isWhole && to == limit {
-			return nil
-		}
-		taken, err := 0, error(nil)
-		if made > 0 {
-			taken, err = b.Grid(&g.grid)
-			c.passRows(taken)
-		}
-		if err != nil {
+		goesOn, err := c.readGrid(b)
+		if !goesOn || err != nil {
 			return err
 		}
-		if !isWhole || taken < made || made == 0 && g.reach == mostReach {
-			g.backOff(taken)
-			return nil
-		}
-		g.reach = min(2*max(g.reach, leastReach), mostReach)
 	}
 	return nil
+}
+
+// readGrid gives the builder one grid, and reports whether another may follow at once.
+func (c *fileReader) readGrid(b gridBuilder) (goesOn bool, err error) {
+	g, w := &c.grids, &c.window
+	// A footer is looked for line by line.
+	limit := len(w.Text) - maxFooter
+	reach := max(g.reach, leastReach)
+	to := min(w.Pos+reach, limit)
+	areOrdinary := c.makeGrid(to)
+	made := len(g.starts) - 1
+	hasNoLine := made == 0 && areOrdinary
+	if hasNoLine && to == limit {
+		return false, nil
+	}
+	taken := 0
+	if made > 0 {
+		taken, err = b.Grid(&g.grid)
+		c.passRows(taken)
+	}
+	isLineTooLong := hasNoLine && reach == mostReach
+	if err != nil || !areOrdinary || taken < made || isLineTooLong {
+		g.backOff(taken)
+		return false, err
+	}
+	g.reach = min(2*reach, mostReach)
+	return true, nil
 }
 
 // backOff bounds the work that is lost where grids often end early.
@@ -202,17 +207,25 @@ func (c *fileReader) rescan(cells []column.Span, start, next int) bool {
 	return err == nil
 }
 
-// isOrdinary reports whether a line is surely a row: no comment, no repeated header, and neither empty nor too long.
+// isOrdinary reports whether a line is surely a row: no comment, repeated header or subtotal, and neither empty nor too long.
 func (c *fileReader) isOrdinary(text []byte, cells []column.Span) bool {
-	isFilled := func(cell column.Span) bool { return cell.Len() > 0 }
-	width := c.shape.Width
-	if c.isComment(text) || len(text) > c.settings.limits.RecordBytes || slices.ContainsFunc(cells[width:], isFilled) || !slices.ContainsFunc(cells, isFilled) {
+	grid, width := &c.grids.grid, c.shape.Width
+	if c.isComment(text) || len(text) > c.settings.limits.RecordBytes {
 		return false
 	}
-	if len(content.TrimMark(text)) != len(c.header) {
-		return true
+	if hasText(cells[width:]) || !hasText(cells) {
+		return false
 	}
-	return !slices.Contains(c.names, string(bytes.TrimSpace(c.grids.grid.Bytes(cells[width-1]))))
+	return !c.mayBeHeader(text, grid.Bytes(cells[width-1])) && !mayHaveTotalLabel(grid, cells)
+}
+
+func hasText(cells []column.Span) bool {
+	for _, cell := range cells {
+		if cell.Len() > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // emptyNulls empties the cells that have a nullValue.

@@ -140,17 +140,20 @@ func cellsOf(r *column.Record) []string {
 // Files that were joined have a header for each part.
 func (c *fileReader) hasNames(text []byte) bool {
 	width := c.shape.Width
-	isAsLong := len(c.record.Values) == width && len(content.TrimMark(text)) == len(c.header)
-	if !isAsLong || width == 1 || c.settings.rules.RepeatedHeaders == tabular.No {
+	if len(c.record.Values) != width || width == 1 || c.settings.rules.RepeatedHeaders == tabular.No {
 		return false
 	}
-	last := bytes.TrimSpace(c.record.Bytes(c.record.Values[width-1].Text))
-	if !slices.Contains(c.names, string(last)) { // This spares nearly all rows the sorting.
+	if !c.mayBeHeader(text, c.record.Bytes(c.record.Values[width-1].Text)) {
 		return false
 	}
 	fields := slices.Sorted(slices.Values(cellsOf(&c.record)))
 	names := slices.Sorted(slices.Values(c.names))
 	return slices.Equal(fields, names)
+}
+
+// mayBeHeader is a quick test of a row's text and its last field, which nearly all rows fail.
+func (c *fileReader) mayBeHeader(text, last []byte) bool {
+	return len(content.TrimMark(text)) == len(c.header) && slices.Contains(c.names, string(bytes.TrimSpace(last)))
 }
 
 // errReordered has a file that is read in ranges read again in one piece.

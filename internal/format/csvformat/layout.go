@@ -29,6 +29,8 @@ type search struct {
 	// givenSep is empty if the separator is to be found.
 	givenSep string
 	lines    int
+	// triesAll has dialects weighed that cannot win, so that they can be offered.
+	triesAll bool
 
 	judge    *tabular.Judge
 	cuttings []*cutting
@@ -57,7 +59,9 @@ func (c *fileReader) findLayout(start sample, givenSep string) (layout, error) {
 	case !verdict.IsClear():
 		return found, c.doubtFormat(c.window.Line(c.window.Pos), found.adviser.Explain(verdict))
 	case !isSeparated && c.hasOtherExtension() && !found.reading.NoHeader:
-		return found, c.doubtFormat(c.window.Line(c.window.Pos), errors.New("the text has no clear separator: "+found.adviser.Choices(verdict)))
+		s.triesAll = true
+		choices := found.adviser.Choices(s.run(s.lines))
+		return found, c.doubtFormat(c.window.Line(c.window.Pos), errors.New("the text has no clear separator: "+choices))
 	}
 	return found, nil
 }
@@ -113,7 +117,7 @@ func (s *search) run(lines int) tabular.Verdict {
 	for _, sep := range usual {
 		s.weigh(sep, s.expected.separatorCost(sep), quotings)
 	}
-	if !s.judge.CouldMatter(s.expected.leastUnusualCost()) {
+	if !s.couldMatter(s.expected.leastUnusualCost()) {
 		return s.judge.Verdict()
 	}
 	// With no header to bear them out, spaces are text in a file that is called CSV.
@@ -126,12 +130,14 @@ func (s *search) run(lines int) tabular.Verdict {
 	return s.judge.Verdict()
 }
 
+func (s *search) couldMatter(cost float64) bool { return s.triesAll || s.judge.CouldMatter(cost) }
+
 // weigh gives the judge the dialects that have one separator.
 func (s *search) weigh(sep string, sepCost float64, quotings []quoting) {
 	for _, q := range quotings {
 		d := dialect{sep: sep, quoting: q}
 		cost := sepCost + s.file.settings.quotingCost(d, s.expected.quoting())
-		if !s.judge.CouldMatter(cost) {
+		if !s.couldMatter(cost) {
 			continue
 		}
 		cut := s.file.cut(s.sample, d, s.lines)

@@ -114,6 +114,7 @@ var layoutCases = []layoutCase{
 	{name: "a total further right", text: "id,item,qty\n1,a,10\n2,b,20\n,Total,30\n", want: "id¦item¦qty/1¦a¦10/2¦b¦20", margins: ",Total,30"},
 	{name: "a German total", text: "Ware;Preis\na;1.000,50\nb;-0,25\nSumme;1.000,25\n", want: "Ware¦Preis/a¦1.000,50/b¦-0,25", margins: "Summe;1.000,25"},
 	{name: "a firm called Total", text: "firm,qty\na,10\nb,20\nTotal,25", want: "firm¦qty/a¦10/b¦20/Total¦25"},
+	{name: "a row called Total above the total", text: "firm,n\na,1\nb,2\nTotal,3\nTotal,6", want: "firm¦n/a¦1/b¦2/Total¦3", margins: "Total,6"},
 	{name: "an id is no sum", text: "id,firm,n\n1,a,5\n2,b,6\n3,Total,7\n", want: "id¦firm¦n/1¦a¦5/2¦b¦6/3¦Total¦7"},
 	{name: "a total with a mean", text: "item,qty,price\na,10,2\nb,20,4\nTotal,30,3\n", doubt: "totalRow", want: "item¦qty¦price/a¦10¦2/b¦20¦4", margins: "Total,30,3"},
 	{name: "a sum with no label", text: "item,qty\na,10\nb,20\nc,30", want: "item¦qty/a¦10/b¦20/c¦30"},
@@ -292,14 +293,14 @@ func TestTheTotalOfALongFile(t *testing.T) {
 func TestTheSubtotalsOfALongFile(t *testing.T) {
 	const rows = 50_000
 	group := strings.Repeat("widget,3\n", rows) + "Subtotal,150000\n"
-	for _, end := range []string{"", "Total,300000\n"} {
+	for _, end := range []string{"", "Total,300000\n", strings.Repeat("nail,1\n", 1000)} {
 		text := "item,qty\n" + group + group + end
 		_, err := read(t, "a.csv", text)
 		if err == nil || !strings.Contains(err.Error(), "line 50002: ") {
 			t.Fatalf("got %v", err)
 		}
 		advice := adviceIn(err)[0]
-		if got, err := read(t, "a.csv", text, advice...); err != nil || len(got.rows()) != 2*rows {
+		if got, err := read(t, "a.csv", text, advice...); err != nil || len(got.rows()) != 2*rows+strings.Count(end, "nail") {
 			t.Errorf("the advice gives %d rows, %v", len(got.rows()), err)
 		}
 		for _, pairs := range [][]string{nil, advice} {
@@ -307,6 +308,20 @@ func TestTheSubtotalsOfALongFile(t *testing.T) {
 				t.Errorf("a range has judged a subtotal under %q", pairs)
 			}
 		}
+	}
+}
+
+func TestSubtotalsFarFromTheEnd(t *testing.T) {
+	group := strings.Repeat("North,widget,3\n", 2000)
+	for _, subtotal := range []string{"North Total,,6000", ",SUBTOTAL,6000", `"  Summe ",,6000`, "ИТОГО,,6000", "Nord Ergebnis ,,6000", " ,Total,6000"} {
+		_, err := read(t, "a.csv", "region,item,qty\n"+group+subtotal+"\n"+group)
+		if err == nil || !strings.Contains(err.Error(), "line 2002: ") {
+			t.Errorf("%s: got %v", subtotal, err)
+		}
+	}
+	got, err := read(t, "a.csv", "region,item,qty\n"+group+"North,Colgate Total,4\n"+group)
+	if err != nil || len(got.rows()) != 4001 {
+		t.Errorf("a name gives %d rows, %v", len(got.rows()), err)
 	}
 }
 

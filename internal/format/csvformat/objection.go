@@ -137,7 +137,11 @@ func (c *fileReader) objectToDialect(malformed bool) error {
 	own := c.layout.dialect
 	for _, other := range c.otherDialects(ahead.head(1), malformed) {
 		cut := c.cut(ahead, other, 1)
-		if len(cut.Lines) == 0 || !c.layout.reading.Admits(&cut.Lines[0]) {
+		table := *c.layout.reading
+		if other.sep == " " {
+			table.Shape.Trailing = tabular.AnyTrailing // Runs of spaces have hidden those at the lines' ends.
+		}
+		if len(cut.Lines) == 0 || !table.Admits(&cut.Lines[0]) {
 			continue
 		}
 		return w.Errorf(w.Pos, "the file was read with %s, but this row needs %s: set %s to read %s; or %s to go on as before",

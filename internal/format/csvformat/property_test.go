@@ -22,15 +22,7 @@ var (
 func TestRandomTables(t *testing.T) {
 	counts := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*tables; seed++ {
-		r := chance{rand.New(rand.NewPCG(uint64(seed), 1))}
-		want := r.table()
-		style := r.style(want)
-		text := style.write(want)
-		outcome, fault := outcomeOf(t, style, text, want)
-		counts[outcome]++
-		if fault != "" {
-			t.Errorf("seed %d, %s: %s %.400q\n%.500s", seed, outcome, style.name, text, fault)
-		}
+		counts[tryTable(t, seed)]++
 	}
 	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%s: %d", outcome, counts[outcome])
@@ -38,6 +30,24 @@ func TestRandomTables(t *testing.T) {
 	if 100*counts["loaded"] < 97**tables {
 		t.Errorf("only %d of %d tables loaded", counts["loaded"], *tables)
 	}
+}
+
+func TestRareTables(t *testing.T) {
+	for _, seed := range []int{7005078, 7018748, 9013533, 12013064, 12058522, 12083171, 12084620} {
+		tryTable(t, seed)
+	}
+}
+
+func tryTable(t *testing.T, seed int) (outcome string) {
+	r := chance{rand.New(rand.NewPCG(uint64(seed), 1))}
+	want := r.table()
+	style := r.style(want)
+	text := style.write(want)
+	outcome, fault := outcomeOf(t, style, text, want)
+	if fault != "" {
+		t.Errorf("seed %d, %s: %s %.400q\n%.900s", seed, outcome, style.name, text, fault)
+	}
+	return outcome
 }
 
 func outcomeOf(t *testing.T, s style, text string, want table) (outcome, fault string) {
@@ -57,7 +67,7 @@ func outcomeOf(t *testing.T, s style, text string, want table) (outcome, fault s
 		}
 		fallthrough
 	case err == nil:
-		return "misread", fmt.Sprintf("%s, malformed %.60q", firstDifference(got.table, want), got.malformed)
+		return "misread", fmt.Sprintf("%s, malformed %.60q %v", firstDifference(got.table, want), got.malformed, got.report.Malformations)
 	}
 	offers := adviceIn(err)
 	if len(offers) == 0 {

@@ -192,8 +192,7 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 	count := len(c.record.Values)
 	reach := c.scanner.filled()
 	nearEnd := w.EOF && len(w.Rest()) <= maxFooter && !c.isLog
-	// A table with subtotals ends in one, so the other rows are spared the look unless the option asks for it.
-	isLabelled := (nearEnd || c.settings.rules.TotalRow == tabular.Yes) && hasTotalLabel(&c.record)
+	isLabelled := hasTotalLabel(&c.record)
 	if nearEnd && (isLabelled || c.mayStartFooter(reach)) {
 		if skipped, err := c.skipFooter(b); skipped || err != nil {
 			return err

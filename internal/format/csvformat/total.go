@@ -14,17 +14,32 @@ import (
 )
 
 // This file checks totals and subtotals against the rows. Adding up as they are read would slow
-// every file down, so the few that end in a total are read a second time.
+// every file down, so the few that have a total's label are read a second time, up to there.
 
 // hasTotalLabel reports whether one of a record's first fields calls it a total or a subtotal.
 func hasTotalLabel(r *column.Record) bool {
 	labels := 0
 	for i := 0; i < len(r.Values) && labels < tabular.LabelCells; i++ {
 		text := bytes.TrimSpace(r.Bytes(r.Values[i].Text))
-		if tabular.IsTotalLabel(text) {
+		if tabular.MayBeTotalLabel(text) && tabular.IsTotalLabel(text) {
 			return true
 		}
 		labels += min(len(text), 1)
+	}
+	return false
+}
+
+// mayHaveTotalLabel lets all rows of a grid pass that hasTotalLabel would take.
+func mayHaveTotalLabel(g *column.Grid, cells []column.Span) bool {
+	labels := 0
+	for i := 0; i < len(cells) && labels < tabular.LabelCells; i++ {
+		text := g.Bytes(cells[i])
+		if tabular.MayBeTotalLabel(text) && tabular.IsTotalLabel(bytes.TrimSpace(text)) {
+			return true
+		}
+		if len(text) > 0 && text[0] > ' ' {
+			labels++
+		}
 	}
 	return false
 }
@@ -60,10 +75,15 @@ func (c *fileReader) skipSubtotal(b reader.Builder, next int) (skipped bool, err
 	if c.input.IsRange() {
 		return false, errSumsInRange
 	}
-	if err := c.addUp(); err != nil || c.sums == nil {
+	if err := c.addUp(); err != nil {
 		return false, err
 	}
-	skipped, err = c.layout.adviser.IsSubtotal(&line, c.shape, c.sums)
+	switch {
+	case c.sums != nil:
+		skipped, err = c.layout.adviser.IsSubtotal(&line, c.shape, c.sums)
+	case line.IsLikelySubtotal():
+		skipped, err = c.layout.adviser.IsTotal(&line, c.shape, nil)
+	}
 	if err != nil {
 		return false, w.Errorf(w.Pos, "%w", err)
 	}
@@ -155,6 +175,10 @@ func (c *fileReader) addSpare(at *window.Window) error {
 
 func addTo(sums *tabular.Sums, r *column.Record) {
 	for i, v := range r.Values {
+		if tabular.StartsWithLetter(r.Bytes(v.Text)) {
+			sums.AddOther(i)
+			continue
+		}
 		sums.Add(i, cell(r, v))
 	}
 }

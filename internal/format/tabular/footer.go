@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,12 +36,16 @@ type Footer struct {
 // isTotal is asked of those that call themselves totals, and only if nothing else speaks against a footer.
 func (f Footer) Confirm(lines []Line, isTotal func(*Line) (bool, error)) (bool, error) {
 	totals, mayBe := f.totalsIn(lines)
+	var doubt error
 	for _, l := range totals {
-		if is, err := isTotal(l); !is {
-			return false, err
+		is, err := isTotal(l)
+		// One that is surely no total of the rows above settles the doubt about another.
+		if !is && err == nil {
+			return false, nil
 		}
+		doubt = cmp.Or(doubt, err)
 	}
-	return mayBe, nil
+	return mayBe && doubt == nil, doubt
 }
 
 // totalsIn returns the lines that must prove to be totals if all are to be a footer.

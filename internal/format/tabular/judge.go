@@ -133,13 +133,15 @@ func (j *Judge) flawOf(r *Reading) doubt {
 	isOnlyCutShort := r.misfits == 1 && r.rows[len(r.rows)-1].Unclosed
 	isTopOpen := j.rules.Header == Unset && !j.rules.SkipRowsGiven
 	hasOneName := r.top().filled == 1 && r.unnamed > 0 && r.topRole != names
+	// The two lines may as well be a column's name and its one value.
+	isBareTitleAboveNoRows := r.Top == 1 && len(r.rows) == 0 && len(r.Split.Lines[0].Cells) == 1 && !r.top().AfterGap && !r.Split.Familiar
 	isCutInDoubt := r.top().Misquoted || r.mayBeInApostrophes() || r.Score.Chance >= likelyChance
 	switch {
 	case isRagged, j.rules.FitsFew(len(r.rows)-r.misfits, r.misfits) && !isOnlyCutShort:
 		return fitsFew
 	case r.NoHeader && j.rules.Header != No:
 		return lacksHeader
-	case r.Score.Title >= titleInDoubt, r.Score.SecondHeader > 0, isTopOpen && (hasOneName || r.mayBeNamedByTitle()):
+	case r.Score.Title >= titleInDoubt, r.Score.SecondHeader > 0, isTopOpen && (hasOneName || isBareTitleAboveNoRows || r.mayBeNamedByTitle()):
 		return topUnclear
 	case isTopOpen && isCutInDoubt:
 		return tie

@@ -50,7 +50,8 @@ func (v Verdict) rank(r *Reading) float64 {
 		cost += farBehind
 	}
 	// Below a short title, the same rows have a better name.
-	if r.Shape.Width == 1 && r.Under > 0 {
+	cutsIntoRows := r.Top > 1 && !r.Split.hasGapAbove(r.Top) && r.Score.Title >= titleInDoubt
+	if r.Shape.Width == 1 && (r.Under > 0 || cutsIntoRows) {
 		cost += farBehind
 	}
 	return cost

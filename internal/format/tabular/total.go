@@ -19,18 +19,52 @@ var (
 	groupEndings  = []string{" total", " totals", " subtotal", " ergebnis"}
 )
 
+// labelStarts and labelEnds have a mark for the first and the last three bytes of those words. Every row is
+// asked for a label, and these answer for nearly all.
+var labelStarts, labelEnds = func() (starts, ends [1 << 12]bool) {
+	for _, word := range slices.Concat(totalWords, subtotalWords) {
+		starts[markOf(word)] = true
+		starts[markOf(strings.ToUpper(word))] = true
+	}
+	for _, ending := range groupEndings {
+		ends[markOf(ending[len(ending)-shortestLabel:])] = true
+	}
+	return starts, ends
+}()
+
+const shortestLabel = len("sum")
+
+// markOf hashes the first three bytes of a text, in either case of ASCII.
+func markOf[T string | []byte](text T) uint32 {
+	three := uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16
+	return (three | 0x202020) * 0x9E3779B1 >> 20
+}
+
+// MayBeTotalLabel is a quick test that lets all pass that IsTotalLabel takes, also with spaces around them.
+func MayBeTotalLabel(cell []byte) bool {
+	if len(cell) < shortestLabel {
+		return false
+	}
+	end := cell[len(cell)-shortestLabel:]
+	return labelStarts[markOf(cell)] || labelEnds[markOf(end)] || cell[0] <= ' ' || end[shortestLabel-1] <= ' '
+}
+
 // IsTotalLabel reports whether a cell says that its row is a total, as "Total", "Sum of March" and "North Total" do.
 func IsTotalLabel[T string | []byte](cell T) bool {
 	if len(cell) == 0 || isDigit(cell[0]) && isDigit(cell[len(cell)-1]) {
 		return false
 	}
+	return endsGroup(cell) || startsWithWord(cell, totalWords) || startsWithWord(cell, subtotalWords)
+}
+
+func endsGroup[T string | []byte](cell T) bool {
 	for _, ending := range groupEndings {
 		at := len(cell) - len(ending)
 		if at > 0 && cell[at] == ' ' && strings.EqualFold(string(cell[at:]), ending) {
 			return true
 		}
 	}
-	return startsWithWord(cell, totalWords) || startsWithWord(cell, subtotalWords)
+	return false
 }
 
 func startsWithWord[T string | []byte](cell T, words []string) bool {
@@ -65,17 +99,34 @@ func (l *Line) totalLabel() int {
 // a category like any other, as statistics have it beside "Men" and "Women".
 func (l *Line) MayBeSubtotal(shape Shape) bool {
 	label := l.totalLabel()
-	if label < 0 || !l.HasValue() {
+	if label < 0 || !l.HasValue() || l.isNamedLikeTotal(label) {
 		return false
 	}
 	isBare := slices.Contains(totalWords, strings.ToLower(l.Cells[label]))
 	return !isBare || slices.Contains(l.Cells[:label], "") || len(l.Cells) < shape.Least || l.hasEmptyAfter(label)
 }
 
+// isNamedLikeTotal reports whether the label is a name such as "Total Energies", which the words beside it describe.
+func (l *Line) isNamedLikeTotal(label int) bool {
+	words := 0
+	for _, kind := range l.kinds[label+1:] {
+		if kind == Words {
+			words++
+		}
+	}
+	return words > 1 && startsWithWord(l.Cells[label], totalWords)
+}
+
+// IsLikelySubtotal reports whether a line that MayBeSubtotal says so plainly, or has gaps as one does.
+func (l *Line) IsLikelySubtotal() bool {
+	label := l.totalLabel()
+	return startsWithWord(l.Cells[label], subtotalWords) || slices.Contains(l.Cells[:label], "") || l.hasEmptyAfter(label)
+}
+
 func (l *Line) hasEmptyAfter(cell int) bool { return cell+1 < l.reach && l.Cells[cell+1] == "" }
 
 // decimalMarks are the ways to read a number. A column's notation is not known here, so it is summed in each.
-var decimalMarks = [...]rune{'.', ','}
+var decimalMarks = [...]byte{'.', ','}
 
 type sum struct {
 	under [len(decimalMarks)]float64
@@ -174,7 +225,7 @@ func (s columnSums) areIn(l *Line, shape Shape) Answer {
 		case l.Kind(i) != Number || !isSum:
 			others++
 		case cell == "3" && i < len(s) && s[i].count == 2:
-			mayBeNumbered = true
+			mayBeNumbered = !slices.Contains(l.kinds[l.totalLabel()+1:], Words)
 		default:
 			sums++
 		}
@@ -210,26 +261,29 @@ func (s sum) equals(cell string) bool {
 }
 
 // parseAmount reads a number under one decimal mark, and ignores all other marks. It is 0 if it cannot be read so.
-func parseAmount(cell string, mark rune) (value float64, decimals int) {
-	plain := cell
-	if !strings.ContainsAny(cell, "eE") {
-		plain = strings.Map(func(r rune) rune {
-			switch {
-			case r == mark:
-				return '.'
-			case r < '0' || r > '9':
-				return -1
+func parseAmount(cell string, mark byte) (value float64, decimals int) {
+	hasMark, isNegative := false, false
+	for i := range len(cell) {
+		switch c := cell[i]; {
+		case isDigit(c):
+			value = 10*value + float64(c-'0')
+			if hasMark {
+				decimals++
 			}
-			return r
-		}, cell)
-		if strings.ContainsAny(cell, "-(") {
-			plain = "-" + plain
+		case c == 'e' || c == 'E':
+			value, _ = strconv.ParseFloat(cell, 64)
+			_, fraction, _ := strings.Cut(cell, ".")
+			return value, len(fraction)
+		case c == mark && hasMark:
+			return 0, 0
+		case c == mark:
+			hasMark = true
+		case c == '-' || c == '(':
+			isNegative = true
 		}
 	}
-	value, err := strconv.ParseFloat(plain, 64)
-	if err != nil {
-		return 0, 0
+	if isNegative {
+		value = -value
 	}
-	_, fraction, _ := strings.Cut(plain, ".")
-	return value, len(fraction)
+	return value / math.Pow10(decimals), decimals
 }
