@@ -18,6 +18,8 @@ type dictionary struct {
 	// table holds entries' numbers plus one, by open addressing. It is at most half
 	// full, and less while it is small: each second try is a mispredicted branch.
 	table []int32
+	// seen counts the values that it was given. The last unhashed of its entries are not in the table.
+	seen, unhashed int
 }
 
 var (
@@ -69,6 +71,8 @@ func (d *dictionary) reset() {
 	d.values = values{d.ints[:0], d.bytes[:0], d.ends[:0]}
 	d.table = d.table[:0]
 	d.keys = d.keys[:0]
+	d.seen = 0
+	d.unhashed = 0
 }
 
 // size is about that of its page.
@@ -113,49 +117,89 @@ func (d *dictionary) appendIndexes(dst []int32, in *column.Column) []int32 {
 	if v.count() == 0 {
 		return dst
 	}
+	before := len(dst)
+	dst = grow(dst, v.count())[:before+v.count()]
+	// Only numbers that have not been written yet can be put right later.
+	isAllNew := before == d.seen && d.looksAllNew(v)
+	d.seen += v.count()
+	if isAllNew {
+		d.addUnhashed(dst[before:], v)
+		return dst
+	}
+	d.hashLast(dst[:before])
 	d.makeRoom()
-	dst = grow(dst, v.count())
-	out := dst[len(dst) : len(dst)+v.count()]
 	// The columns of a file's name and of the load's time need only one look-up.
 	same := in.Same()
 	switch {
 	case same && len(v.ints) > 0:
-		return column.AppendRun(dst, d.findInt(v.ints[0]), len(out))
+		return column.AppendRun(dst[:before], d.findInt(v.ints[0]), v.count())
 	case same:
-		return column.AppendRun(dst, d.findText(v.entry(0)), len(out))
-	case len(v.ints) > 0:
-		d.indexInts(out, v.ints)
-	default:
-		d.indexTexts(out, v)
+		return column.AppendRun(dst[:before], d.findText(v.entry(0)), v.count())
 	}
-	return dst[:len(dst)+len(out)]
+	d.index(dst[before:], v)
+	return dst
 }
 
-// indexInts calls nothing for a value that is in its first slot.
+func (d *dictionary) index(out []int32, v values) {
+	if len(v.ints) > 0 {
+		d.indexInts(out, v.ints)
+	} else {
+		d.indexTexts(out, v)
+	}
+}
+
+// indexInts first takes each value to be in its first slot. That loop has no branch, so its reads from memory overlap.
 func (d *dictionary) indexInts(out []int32, ints []int64) {
-	out = out[:len(ints)]
-	for i, n := range ints {
-		index := d.table[hashInt(n)&uint32(len(d.table)-1)] - 1
-		if uint(index) >= uint(len(d.ints)) || d.ints[index] != n {
-			index = d.findInt(n)
+	d.findInt(ints[0]) // Now there is an entry to compare with.
+	var wrong [256]uint8
+	for piece := range slices.Chunk(ints, len(wrong)) {
+		for _, i := range d.guessInts(out, piece, &wrong) {
+			out[i] = d.findInt(piece[i])
 		}
+		out = out[len(piece):]
+	}
+}
+
+// guessInts gives each value the number in its first slot, and returns the positions of those for which that is wrong.
+func (d *dictionary) guessInts(out []int32, ints []int64, wrong *[256]uint8) []uint8 {
+	table, entries := d.table, d.ints
+	out = out[:len(ints)]
+	count := 0
+	for i, n := range ints {
+		index := max(table[hashInt(n)&uint32(len(table)-1)]-1, 0)
 		out[i] = index
+		wrong[uint8(count)] = uint8(i)
+		difference := uint64(entries[index] ^ n)
+		count += int((difference | -difference) >> 63)
+	}
+	return wrong[:count]
+}
+
+// slotOfInt returns the slot of a value, or else the free one for it.
+func (d *dictionary) slotOfInt(n int64) *int32 {
+	for at := hashInt(n); ; at++ {
+		slot := &d.table[at&uint32(len(d.table)-1)]
+		if *slot == 0 || d.ints[*slot-1] == n {
+			return slot
+		}
 	}
 }
 
 func (d *dictionary) findInt(n int64) int32 {
-	for at := hashInt(n); ; at++ {
-		slot := &d.table[at&uint32(len(d.table)-1)]
-		if *slot == 0 {
-			d.ints = append(grow(d.ints, 1), n)
-			*slot = int32(len(d.ints))
-			d.makeRoom()
-			return int32(len(d.ints) - 1)
-		}
-		if d.ints[*slot-1] == n {
-			return *slot - 1
-		}
+	slot := d.slotOfInt(n)
+	if *slot != 0 {
+		return *slot - 1
 	}
+	d.ints = append(grow(d.ints, 1), n)
+	return d.enter(slot)
+}
+
+// enter puts the last entry into its slot, and returns its number.
+func (d *dictionary) enter(slot *int32) int32 {
+	count := int32(d.count())
+	*slot = count
+	d.makeRoom()
+	return count - 1
 }
 
 // indexTexts calls nothing for a short text that is in its first slot, and does not hash a long one that repeats the last.
@@ -180,28 +224,32 @@ func (d *dictionary) indexTexts(out []int32, v values) {
 	}
 }
 
-func (d *dictionary) findText(text []byte) int32 {
-	k := keyOf(text)
+// slotOfText is slotOfInt for a text and its key.
+func (d *dictionary) slotOfText(k key, text []byte) *int32 {
 	for at := k.hash(); ; at++ {
 		slot := &d.table[at&uint32(len(d.table)-1)]
-		if *slot == 0 {
-			d.bytes = append(grow(d.bytes, len(text)), text...)
-			d.ends = append(grow(d.ends, 1), uint32(len(d.bytes)))
-			d.keys = append(grow(d.keys, 1), k)
-			*slot = int32(len(d.ends))
-			d.makeRoom()
-			return int32(len(d.ends) - 1)
-		}
-		if d.keys[*slot-1] == k && (len(text) < keySize || bytes.Equal(d.entry(*slot-1), text)) {
-			return *slot - 1
+		if *slot == 0 || d.keys[*slot-1] == k && (len(text) < keySize || bytes.Equal(d.entry(*slot-1), text)) {
+			return slot
 		}
 	}
+}
+
+func (d *dictionary) findText(text []byte) int32 {
+	k := keyOf(text)
+	slot := d.slotOfText(k, text)
+	if *slot != 0 {
+		return *slot - 1
+	}
+	d.bytes = append(grow(d.bytes, len(text)), text...)
+	d.ends = append(grow(d.ends, 1), uint32(len(d.bytes)))
+	d.keys = append(grow(d.keys, 1), k)
+	return d.enter(slot)
 }
 
 // lookUp returns the values that some indexes stand for. They are the dictionary's own, or lie in buffer.
 func (d *dictionary) lookUp(buffer *values, indexes []int32) values {
 	if len(indexes) == d.count() {
-		return d.values // None has repeated.
+		return d.values // Each has an entry of its own.
 	}
 	v := values{buffer.ints[:0], buffer.bytes[:0], buffer.ends[:0]}
 	for _, i := range indexes {
