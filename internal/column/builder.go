@@ -62,6 +62,7 @@ type Builder struct {
 	outgrown    bool
 	loneArray   string
 	matches     []match
+	router      Router
 	precedents  int // in the memos of all nodes
 	file        file
 	err         error

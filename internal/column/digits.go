@@ -19,11 +19,6 @@ func wordOf(text []byte) uint64 {
 	return binary.LittleEndian.Uint64(text[:8]) & (1<<(8*uint(len(text))) - 1)
 }
 
-// overNine returns the lowest bit of each byte that is no digit's value.
-func overNine(word uint64) uint64 {
-	return (word&^swar.HighBits + swar.LowBits*(0x80-10) | word) & swar.HighBits >> 7
-}
-
 // numberOf returns the number that eight digits' values make. Neighbours are joined into pairs, and those into fours.
 func numberOf(word uint64) uint64 {
 	word = word * (1 + 10<<8) >> 8 & 0x00ff00ff00ff00ff

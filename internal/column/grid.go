@@ -3,6 +3,7 @@ package column
 import (
 	"slices"
 
+	"github.com/alluvia-dev/alluvia/internal/swar"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -43,14 +44,31 @@ func (b *Builder) Grid(g *Grid) (rows int, err error) {
 		}
 	}
 	b.truncate(first + rows)
-	lacksValue := func(must *node) bool { return len(must.owners) != first+rows }
-	if rows == 0 || slices.ContainsFunc(b.root.musts, lacksValue) {
+	if b.lacksRequired(first + rows) {
+		rows = 0
 		b.truncate(first)
-		return 0, nil
+	}
+	return rows, b.endRun(first, rows, g.Size*rows*g.Stride/len(g.Cells))
+}
+
+// lacksRequired reports whether one of the batch's first rows has no value for a column that is NOT NULL.
+func (b *Builder) lacksRequired(rows int) bool {
+	return slices.ContainsFunc(b.root.musts, func(must *node) bool { return len(must.owners) != rows })
+}
+
+// endRun finishes rows that have their own values.
+func (b *Builder) endRun(first, rows, size int) error {
+	if rows == 0 {
+		return nil
 	}
 	b.batch.Rows = first
 	b.addOwnRows(first, rows)
-	return rows, b.count(rows, g.Size*rows*g.Stride/len(g.Cells))
+	return b.count(rows, size)
+}
+
+// takesRuns reports whether rows may be added several at a time.
+func (b *Builder) takesRuns() bool {
+	return b.message == nil && b.census == nil && b.outliers == nil && b.err == nil
 }
 
 // takesGrids reports whether each of the Header's keys has a column that nothing else fills.
@@ -65,7 +83,7 @@ func (b *Builder) takesGrids() bool {
 		}
 		n.visit = b.objects
 	}
-	return b.message == nil && b.census == nil && b.outliers == nil && b.err == nil
+	return b.takesRuns()
 }
 
 // takeCells converts one column of a grid's first rows, and returns how many it got through.
@@ -82,19 +100,30 @@ func (b *Builder) takeCell(n *node, text []byte, row int32) bool {
 	if len(text) == 0 {
 		return true
 	}
-	if !b.recall(n, Text, text) && (!b.take(n, Text, text) || b.err != nil) {
+	if !b.takeValue(n, Text, text) {
 		return false
 	}
 	n.owners = append(n.owners, row)
 	return true
 }
 
+// takeValue appends a value to n's column if it fits.
+func (b *Builder) takeValue(n *node, kind Kind, text []byte) bool {
+	return b.recall(n, kind, text) || b.take(n, kind, text) && b.err == nil
+}
+
+// matchAll returns the matches of every so many cells. They are valid until the next call.
+func (b *Builder) matchAll(n *node, text []byte, cells []Span, stride, count int) []match {
+	b.matches = slices.Grow(b.matches[:0], count)[:count]
+	n.memo.numbers.matchAll(text, cells, stride, b.matches)
+	return b.matches
+}
+
 // takeNumerals is takeCells for a column that has precedents of numbers.
 func (b *Builder) takeNumerals(n *node, g *Grid, column int, first int32, rows int) int {
-	b.matches = slices.Grow(b.matches[:0], rows)[:rows]
-	n.memo.numbers.matchAll(g.Data, g.Cells[column:], g.Stride, b.matches)
+	matches := b.matchAll(n, g.Data, g.Cells[column:], g.Stride, rows)
 	for row := 0; row < rows; row++ {
-		taken := b.appendMatches(n, b.matches[row:])
+		taken := b.appendMatches(n, matches[row:])
 		n.owners = appendRun(n.owners, first+int32(row), taken)
 		row += taken
 		if row < rows && !b.takeCell(n, g.Bytes(g.Cells[row*g.Stride+column]), first+int32(row)) {
@@ -125,32 +154,19 @@ func appendRun(numbers []int32, first int32, count int) []int32 {
 
 // appendCells copies one column of a grid's first rows into a column of strings.
 func (n *node) appendCells(g *Grid, column int, first int32, rows int) {
-	const chunk = 32 // So many bytes are copied with no call, and no branch on the length.
 	count := len(n.owners)
 	owners := slices.Grow(n.owners, rows+1)[:count+rows+1]
 	ends := slices.Grow(n.ends, rows+1)[:count+rows+1]
-	size := len(n.bytes)
-	bytes := n.bytes[:cap(n.bytes)]
+	bytes := n.bytes
 	for row := range rows {
 		text := g.Bytes(g.Cells[row*g.Stride+column])
-		if size+len(text)+chunk > len(bytes) {
-			bytes = slices.Grow(bytes[:size], len(text)+chunk)
-			bytes = bytes[:cap(bytes)]
-		}
-		if len(text) <= chunk && cap(text) >= chunk {
-			from, to := text[:chunk], bytes[size:size+chunk]
-			*(*[chunk / 2]byte)(to) = [chunk / 2]byte(from)
-			*(*[chunk / 2]byte)(to[chunk/2:]) = [chunk / 2]byte(from[chunk/2:])
-		} else {
-			copy(bytes[size:], text)
-		}
-		size += len(text)
+		bytes = swar.Append(bytes, text)
 		// A NULL's entries are written too, and the next value's take their place.
 		owners[count] = first + int32(row)
-		ends[count] = uint32(size)
+		ends[count] = uint32(len(bytes))
 		count += min(len(text), 1)
 	}
 	n.owners = owners[:count]
 	n.ends = ends[:count]
-	n.bytes = bytes[:size]
+	n.bytes = bytes
 }

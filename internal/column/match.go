@@ -1,6 +1,10 @@
 package column
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/alluvia-dev/alluvia/internal/swar"
+)
 
 // This file finds the precedents of numerals. match_amd64.s does the same in a few instructions for each.
 
@@ -103,7 +107,7 @@ func (m *numberMemo) findBare(text []byte) (found match, isBare bool) {
 		return found, false
 	}
 	word := (wordOf(text) ^ zeros) << (64 - 8*len(text))
-	if overNine(word) != 0 {
+	if swar.OverNine(word) != 0 {
 		return found, false
 	}
 	var zeroInFront uint32

@@ -60,6 +60,7 @@ type node struct {
 	// claimant is the key that this field takes, in the object with the serial number claimedIn.
 	claimant  Span
 	claimedIn uint64
+	place     *Place // nil until a Router needs it
 
 	parent    *node
 	path      string

@@ -37,14 +37,19 @@ func (n *node) addedSlots(elements int) int { return max(elements-1, 0) * n.leav
 
 // countElements notes that the record at hand has so many more elements at n.
 func (b *Builder) countElements(n *node, elements int) {
+	if inRow := b.addElements(n, elements); inRow > n.mostElements {
+		b.noteLongest(n, inRow)
+	}
+}
+
+// addElements returns how many the record has at n, with so many more.
+func (b *Builder) addElements(n *node, elements int) int {
 	if n.countedRow != b.rowSerial {
 		n.countedRow = b.rowSerial
 		n.rowElements = 0
 	}
 	n.rowElements += elements
-	if n.rowElements > n.mostElements {
-		b.noteLongest(n, n.rowElements)
-	}
+	return n.rowElements
 }
 
 // noteLongest takes the most elements that a row of the file has had at n.

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/alluvia-dev/alluvia/internal/swar"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -100,13 +101,13 @@ func (m *moment) addClock(s []byte) (rest []byte, ok bool) {
 	pairs := 10*word + word>>8
 	hour, minute, second := pairs&0xff, pairs>>24&0xff, pairs>>48&0xff
 	m.wall += int64(hour*3600+minute*60+second) * microsPerSecond
-	ok = overNine(word)|word&colons == 0 && hour < 24 && minute < 60 && second < 60
+	ok = swar.OverNine(word)|word&colons == 0 && hour < 24 && minute < 60 && second < 60
 	if !hasSeconds || len(rest) < 2 || rest[0] != '.' || rest[1]-'0' > 9 {
 		return rest, ok
 	}
 
 	word = wordOf(rest[1:]) ^ zeros
-	count := bits.TrailingZeros64(overNine(word)) / 8
+	count := bits.TrailingZeros64(swar.OverNine(word)) / 8
 	fraction := numberOf(word & (1<<(8*count) - 1))
 	m.wall += int64(fraction / 100)
 	for rest = rest[1+count:]; len(rest) > 0 && rest[0]-'0' <= 9; rest = rest[1:] {

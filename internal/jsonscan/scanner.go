@@ -34,6 +34,7 @@ type Scanner struct {
 	// opaque says that the last string has half a surrogate pair.
 	opaque bool
 	stops  stops
+	router *column.Router
 }
 
 // Scan lists the value that starts at text[i], in the place of the Record's last.
@@ -85,12 +86,9 @@ func (s *Scanner) value(text []byte, i int, key column.Span, depth int) int {
 	case 'n':
 		kind = column.Null
 		end = s.word(text, i, "null")
-	case 't':
+	case 't', 'f':
 		kind = column.Boolean
-		end = s.word(text, i, "true")
-	case 'f':
-		kind = column.Boolean
-		end = s.word(text, i, "false")
+		end = s.boolean(text, i)
 	default:
 		kind = column.Number
 		end = s.number(text, i)
@@ -166,6 +164,20 @@ func (s *Scanner) key(text []byte, i int) (column.Span, int) {
 		return name, s.fail(text, i)
 	}
 	return name, i + 1
+}
+
+// boolean has no branch on which of the two it is, since that could not be predicted.
+func (s *Scanner) boolean(text []byte, i int) int {
+	isTrue := text[i] >> 4 & 1 // The letters t and f differ in that bit.
+	if i+8 <= len(text) && binary.LittleEndian.Uint64(text[i:])&booleans[isTrue].mask == booleans[isTrue].word {
+		return i + len("false") - int(isTrue)
+	}
+	return s.word(text, i, [...]string{"false", "true"}[isTrue])
+}
+
+var booleans = [2]struct{ word, mask uint64 }{
+	{binary.LittleEndian.Uint64([]byte("false\x00\x00\x00")), 1<<40 - 1},
+	{binary.LittleEndian.Uint64([]byte("true\x00\x00\x00\x00")), 1<<32 - 1},
 }
 
 func (s *Scanner) word(text []byte, i int, word string) int {

@@ -2,6 +2,7 @@ package csvformat
 
 import (
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
 )
 
@@ -13,27 +14,18 @@ type gridBuilder interface {
 	Grid(*column.Grid) (rows int, err error)
 }
 
-// A grid is made from between leastReach and mostReach bytes, so that it and its cells stay in a core's cache.
-// After one of under fewRows rows, up to longestPause lines are read alone.
-const (
-	leastReach, mostReach = 512, 48 << 10
-	fewRows, longestPause = 4, 1024
-)
-
 // grids makes them, and keeps its buffers between files.
 type grids struct {
 	index index
 	grid  column.Grid
 	// starts has the position of each row in the window, and of what follows the last.
 	starts []int
-	// reach is how many bytes to try next, after wait more lines. pause is the last such wait.
-	reach, wait, pause int
+	pace   reader.Pace
 }
 
 // readGrids gives the builder the ordinary rows at the window's position.
 func (c *fileReader) readGrids(b gridBuilder) error {
-	if c.grids.wait > 0 {
-		c.grids.wait--
+	if c.grids.pace.Waits() {
 		return nil
 	}
 	for c.allowsGrids() {
@@ -50,7 +42,7 @@ func (c *fileReader) readGrid(b gridBuilder) (goesOn bool, err error) {
 	g, w := &c.grids, &c.window
 	// A footer is looked for line by line.
 	limit := len(w.Text) - maxFooter
-	reach := max(g.reach, leastReach)
+	reach := g.pace.Reach()
 	to := min(w.Pos+reach, limit)
 	areOrdinary := c.makeGrid(to)
 	made := len(g.starts) - 1
@@ -63,24 +55,13 @@ func (c *fileReader) readGrid(b gridBuilder) (goesOn bool, err error) {
 		taken, err = b.Grid(&g.grid)
 		c.passRows(taken)
 	}
-	isLineTooLong := hasNoLine && reach == mostReach
+	isLineTooLong := hasNoLine && reach == reader.MostReach
 	if err != nil || !areOrdinary || taken < made || isLineTooLong {
-		g.backOff(taken)
+		g.pace.BackOff(taken, g.starts[taken]-g.starts[0])
 		return false, err
 	}
-	g.reach = min(2*reach, mostReach)
+	g.pace.Grow()
 	return true, nil
-}
-
-// backOff bounds the work that is lost where grids often end early.
-func (g *grids) backOff(rows int) {
-	g.reach = min(2*(g.starts[rows]-g.starts[0]), mostReach)
-	if rows >= fewRows {
-		g.pause = 0
-		return
-	}
-	g.pause = min(2*g.pause+1, longestPause)
-	g.wait = g.pause / 2
 }
 
 // passRows moves past the grid's first rows.
@@ -216,7 +197,8 @@ func (c *fileReader) isOrdinary(text []byte, cells []column.Span) bool {
 	if hasText(cells[width:]) || !hasText(cells) {
 		return false
 	}
-	return !c.mayBeHeader(text, grid.Bytes(cells[width-1])) && !mayHaveTotalLabel(grid, cells)
+	mayBeHeader := c.isAsLongAsHeader(text) && c.isName(grid.Bytes(cells[width-1]))
+	return !mayBeHeader && !mayHaveTotalLabel(grid, cells)
 }
 
 func hasText(cells []column.Span) bool {

@@ -143,7 +143,8 @@ func (c *fileReader) hasNames(text []byte) bool {
 	if len(c.record.Values) != width || width == 1 || c.settings.rules.RepeatedHeaders == tabular.No {
 		return false
 	}
-	if !c.mayBeHeader(text, c.record.Bytes(c.record.Values[width-1].Text)) {
+	// This spares nearly all rows the sorting.
+	if !c.isAsLongAsHeader(text) || !c.isName(c.record.Bytes(c.record.Values[width-1].Text)) {
 		return false
 	}
 	fields := slices.Sorted(slices.Values(cellsOf(&c.record)))
@@ -151,9 +152,12 @@ func (c *fileReader) hasNames(text []byte) bool {
 	return slices.Equal(fields, names)
 }
 
-// mayBeHeader is a quick test of a row's text and its last field, which nearly all rows fail.
-func (c *fileReader) mayBeHeader(text, last []byte) bool {
-	return len(content.TrimMark(text)) == len(c.header) && slices.Contains(c.names, string(bytes.TrimSpace(last)))
+func (c *fileReader) isAsLongAsHeader(text []byte) bool {
+	return len(content.TrimMark(text)) == len(c.header)
+}
+
+func (c *fileReader) isName(field []byte) bool {
+	return slices.Contains(c.names, string(bytes.TrimSpace(field)))
 }
 
 // errReordered has a file that is read in ranges read again in one piece.

@@ -58,6 +58,14 @@ func (j *fileReader) whole() (int, error) {
 	}
 }
 
+// elements reads the element of an array at the window's position, or several.
+func (j *fileReader) elements() error {
+	if err := j.readRuns(','); err != nil {
+		return err
+	}
+	return j.element()
+}
+
 func (j *fileReader) element() error {
 	w := &j.window
 	end, err := j.whole()

@@ -21,7 +21,7 @@ func (j *fileReader) envelope(keys []string) error {
 	case err != nil:
 		return err
 	case c == '[' && len(keys) == 0:
-		return j.parts(']', j.element)
+		return j.parts(']', j.elements)
 	case c == '[':
 		return j.parts(']', func() error { return j.envelope(keys) })
 	case c == 'n':

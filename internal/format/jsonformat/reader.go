@@ -27,8 +27,12 @@ type fileReader struct {
 	// relaxed says that the scanned record is the relaxer's copy.
 	relaxed   bool
 	unwrapper unwrapper
+	pace      reader.Pace
+	// starts has the position of each record of a run, and of what follows the last.
+	starts []int
 
 	// These are of the file being read. good and bad count its records.
+	input      reader.Input
 	builder    reader.Builder
 	state      *reader.State
 	envelopes  envelopeText
@@ -53,6 +57,7 @@ func Splittable(set options.Set, head []byte) bool {
 func (j *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (extent reader.Extent, err error) {
 	w := &j.window
 	s.Dialect = "JSON"
+	j.input = in
 	j.builder = b
 	j.state = s
 	j.envelopes = envelopeText{margins: &s.Margins}
@@ -69,15 +74,15 @@ func (j *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (e
 	first, err := j.peek()
 	extent.First = w.At()
 	if err == nil {
-		err = j.readRecords(&in, first)
+		err = j.readRecords(first)
 	}
 	extent.Next = w.At()
 	return extent, w.Locate(err)
 }
 
 // readRecords reads on from the input's first byte that is no space.
-func (j *fileReader) readRecords(in *reader.Input, first byte) (err error) {
-	for c := first; c != 0 && in.Reaches(j.window.At()); {
+func (j *fileReader) readRecords(first byte) (err error) {
+	for c := first; c != 0 && j.input.Reaches(j.window.At()); {
 		if j.good == 0 && j.bad >= hopeless {
 			break
 		}
@@ -85,7 +90,7 @@ func (j *fileReader) readRecords(in *reader.Input, first byte) (err error) {
 		case j.settings.recordsPath != nil:
 			err = j.envelope(j.settings.recordsPath)
 		case c == '[' && first == '[':
-			err = j.parts(']', j.element)
+			err = j.parts(']', j.elements)
 		default:
 			err = j.next(c)
 		}
@@ -227,8 +232,11 @@ func (j *fileReader) mayFollowRecord(c byte) bool {
 	return c == '/' && j.settings.allow.has(comments)
 }
 
-// next reads the record that starts with c.
+// next reads the record that starts with c, or several.
 func (j *fileReader) next(c byte) (err error) {
+	if err := j.readRuns('\n'); err != nil {
+		return err
+	}
 	w := &j.window
 	end := jsonscan.Broken
 	if c == '{' || c == '[' {

@@ -23,11 +23,11 @@ var (
 // asked for a label, and these answer for nearly all.
 var labelStarts, labelEnds = func() (starts, ends [1 << 12]bool) {
 	for _, word := range slices.Concat(totalWords, subtotalWords) {
-		starts[markOf(word)] = true
-		starts[markOf(strings.ToUpper(word))] = true
+		starts[markOf([]byte(word))] = true
+		starts[markOf([]byte(strings.ToUpper(word)))] = true
 	}
 	for _, ending := range groupEndings {
-		ends[markOf(ending[len(ending)-shortestLabel:])] = true
+		ends[markOf([]byte(ending[len(ending)-shortestLabel:]))] = true
 	}
 	return starts, ends
 }()
@@ -35,16 +35,18 @@ var labelStarts, labelEnds = func() (starts, ends [1 << 12]bool) {
 const shortestLabel = len("sum")
 
 // markOf hashes the first three bytes of a text, in either case of ASCII.
-func markOf[T string | []byte](text T) uint32 {
+func markOf(text []byte) uint32 {
 	three := uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16
 	return (three | 0x202020) * 0x9E3779B1 >> 20
 }
 
 // MayBeTotalLabel is a quick test that lets all pass that IsTotalLabel takes, also with spaces around them.
 func MayBeTotalLabel(cell []byte) bool {
-	if len(cell) < shortestLabel {
-		return false
-	}
+	// No label both starts and ends with a digit, which spares numbers and dates the call.
+	return len(cell) >= shortestLabel && (cell[0]-'0' > 9 || cell[len(cell)-1]-'0' > 9) && hasLabelsMark(cell)
+}
+
+func hasLabelsMark(cell []byte) bool {
 	end := cell[len(cell)-shortestLabel:]
 	return labelStarts[markOf(cell)] || labelEnds[markOf(end)] || cell[0] <= ' ' || end[shortestLabel-1] <= ' '
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/swar"
 )
 
 // values are those of a column.Column, without its levels.
@@ -38,19 +39,11 @@ func appendPlain(dst []byte, physical pq.Type, v values) []byte {
 	case physical == pq.FixedLenByteArray:
 		return append(dst, v.bytes...)
 	case physical == pq.ByteArray:
-		const stride = 32 // So many bytes are copied with no call and no branch on the length.
-		dst = grow(dst, len(v.bytes)+4*len(v.ends)+stride)
-		out := extend(len(v.bytes) + 4*len(v.ends))
+		dst = grow(dst, len(v.bytes)+4*len(v.ends))
 		start := uint32(0)
 		for _, end := range v.ends {
-			binary.LittleEndian.PutUint32(out, end-start)
-			if text := v.bytes[start:end]; len(text) <= stride && cap(text) >= stride {
-				from, to := text[:stride], out[4:4+stride]
-				*(*[stride / 2]byte)(to), *(*[stride / 2]byte)(to[stride/2:]) = [stride / 2]byte(from), [stride / 2]byte(from[stride/2:])
-			} else {
-				copy(out[4:], text)
-			}
-			out = out[4+end-start:]
+			dst = binary.LittleEndian.AppendUint32(dst, end-start)
+			dst = swar.Append(dst, v.bytes[start:end])
 			start = end
 		}
 	case len(v.ends) > 0:
