@@ -26,9 +26,12 @@ const (
 	// minInterval is the interval after a checkpoint of up to smallCheckpoint bytes.
 	minInterval     = 10
 	smallCheckpoint = 32 << 10
-	// maxInterval bounds the commits that a reader has to replay, and maxWait how long the upkeep at a checkpoint is put off.
-	maxInterval = 200
-	maxWait     = 24 * time.Hour
+	// Readers have to replay the commits. So past longInterval, each counts as at least commitWeight bytes.
+	longInterval = 1000
+	commitWeight = 8 << 10
+	maxWait      = 24 * time.Hour
+	// upkeepInterval is the most commits from one upkeep to the next.
+	upkeepInterval = 200
 )
 
 // CheckpointDue reports whether the commits since the last checkpoint call for
@@ -52,7 +55,15 @@ func (s *Snapshot) CheckpointDue() bool {
 		return commits >= minInterval
 	}
 	waited := s.Written().Sub(s.checkpoint.parts[0].Modified.Time())
-	return commitsSize >= checkpointSize || commits >= maxInterval || waited >= maxWait
+	slowsReaders := commits >= longInterval && commits*commitWeight >= checkpointSize
+	return commitsSize >= checkpointSize || slowsReaders || waited >= maxWait
+}
+
+// UpkeepDue reports whether a stream is to look for files to pack or to vacuum.
+// It does so at each checkpoint, and between two that lie far apart.
+func (s *Snapshot) UpkeepDue() bool {
+	commits := s.Version - s.CheckpointVersion()
+	return s.CheckpointDue() || commits > 0 && commits%upkeepInterval == 0
 }
 
 // WriteCheckpoint writes a classic checkpoint of s, unless another writer has. It streams

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -230,11 +231,16 @@ func TestALargeCheckpointWaits(t *testing.T) {
 		interval string
 		commits  int
 		each     int64
+		size     int64
 		waited   time.Duration
 		due      bool
 	}{
-		{commits: 199, each: 1000},
-		{commits: 200, each: 1000, due: true},
+		{commits: 499, each: 1000},
+		{commits: 500, each: 1000, due: true},
+		{commits: 999, each: 100},
+		{commits: 1000, each: 100, due: true},
+		{commits: 1999, each: 100, size: 2000 * commitWeight},
+		{commits: 2000, each: 100, size: 2000 * commitWeight, due: true},
 		{commits: 49, each: 10_000},
 		{commits: 50, each: 10_000, due: true},
 		{commits: 9, each: size, waited: maxWait},
@@ -244,11 +250,39 @@ func TestALargeCheckpointWaits(t *testing.T) {
 		s := Snapshot{
 			Version:    int64(c.commits),
 			Metadata:   Metadata{Configuration: map[string]string{checkpointInterval: c.interval}},
-			checkpoint: checkpoint{parts: []storage.Object{{Version: storage.Version{Size: size}}}},
+			checkpoint: checkpoint{parts: []storage.Object{{Version: storage.Version{Size: cmp.Or(c.size, size)}}}},
 			steps:      slices.Repeat([]Step{{file: storage.Version{Size: c.each}}}, c.commits),
 			last:       storage.Object{Path: "last", Version: storage.Version{Modified: storage.Time{Seconds: int64(c.waited.Seconds())}}},
 		}
 		equal(t, fmt.Sprintf("%+v", c), s.CheckpointDue(), c.due)
+	}
+}
+
+// Each commit leaves a remove that all later checkpoints repeat.
+func TestTheLogGrowsWithItsCommits(t *testing.T) {
+	const commitSize, removeSize = 1500, 45
+	var total, checkpointSize, lastUpkeep int64
+	s := Snapshot{last: storage.Object{Path: "last"}}
+	for s.Version < 100_000 {
+		s.Version++
+		s.steps = append(s.steps, Step{file: storage.Version{Size: commitSize}})
+		total += commitSize
+		if s.UpkeepDue() {
+			lastUpkeep = s.Version
+		}
+		if s.CheckpointDue() {
+			checkpointSize = s.Version * removeSize
+			total += checkpointSize
+			s.checkpoint = checkpoint{version: s.Version, parts: []storage.Object{{Version: storage.Version{Size: checkpointSize}}}}
+			s.steps = nil
+		}
+		most := int64(commitSize + commitWeight)
+		if s.Version <= 30_000 {
+			most = 3 * commitSize
+		}
+		if total > most*s.Version || len(s.steps) > longInterval || s.Version-lastUpkeep >= upkeepInterval {
+			t.Fatalf("version %d: %d bytes, %d commits to replay, upkeep at %d", s.Version, total, len(s.steps), lastUpkeep)
+		}
 	}
 }
 

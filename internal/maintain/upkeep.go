@@ -31,7 +31,7 @@ type Upkeep struct {
 // AfterCommit implements commit.Upkeep. A failure costs no data, and a later batch tries again.
 func (u *Upkeep) AfterCommit(ctx context.Context, l *ledger.Ledger, parent *ledger.Manifest) (compaction report.Compaction) {
 	var failures []error
-	if l.Snapshot.CheckpointDue() {
+	if l.Snapshot.UpkeepDue() {
 		table := Of(l.Snapshot, u.Notes)
 		set := l.Head.Options.ForRepair(nil)
 		maps.Copy(set, u.Options)
@@ -42,7 +42,10 @@ func (u *Upkeep) AfterCommit(ctx context.Context, l *ledger.Ledger, parent *ledg
 		packed, err := u.compact(ctx, table, set)
 		compaction.Files = packed.FilesRemoved
 		compaction.TableVersion = table.snapshot.Version
-		failures = append(failures, err, checkpoint(ctx, table.snapshot, l.Snapshot.CheckpointVersion()))
+		failures = append(failures, err)
+		if l.Snapshot.CheckpointDue() {
+			failures = append(failures, checkpoint(ctx, table.snapshot, l.Snapshot.CheckpointVersion()))
+		}
 	}
 	failures = append(failures, l.Fold(ctx, u.FoldEvery))
 	if l.Head.Dedupe != nil || parent != nil && parent.Dedupe != nil {
