@@ -18,14 +18,22 @@ type lane struct {
 	scanner *scanner
 	builder *column.Builder
 	encoder *parquetwrite.Encoder
+	// recast is nil unless the copier has one.
+	recast *recastPlan
+	// probe reads the columns that tell whether a file needs a copy.
+	probe *parquetfile.Scanner
 
 	// file is open for input, so that its footer is read once.
 	input *input
 	file  *parquetfile.Opened
 }
 
-func (c *copier) newLane(encoder *parquetwrite.Encoder) *lane {
-	l := &lane{copier: c, scanner: c.scanner.another(true), encoder: encoder}
+func (c *copier) newLane() *lane {
+	encoder := c.model().NewEncoder()
+	l := &lane{copier: c, scanner: c.scanner.another(true), encoder: encoder, probe: parquetfile.NewScanner(false)}
+	if c.recast != nil {
+		l.recast = c.scanner.planRecast(c.recast)
+	}
 	l.scanner.checksTypes = true // A copy would drop what the schema does not describe.
 	config := column.PlainConfig(byPosition(c.target()))
 	if !c.dryRun {
@@ -52,8 +60,8 @@ func byPosition(t schema.Type) schema.Type {
 // write gives the encoder a piece's row groups, and fills in the piece's result.
 func (l *lane) write(ctx context.Context, p *piece) error {
 	var recast *recaster
-	if l.copier.recast != nil {
-		recast = l.scanner.recaster(l.copier.recast, l.copier.corrections)
+	if l.recast != nil {
+		recast = l.recast.start(l.copier.corrections)
 		recast.keepsStructure = p.splice.splitsChanging
 	}
 	if p.splice.source != nil {

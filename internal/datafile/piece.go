@@ -8,7 +8,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 	"github.com/alluvia-dev/alluvia/internal/storage"
-	"github.com/alluvia-dev/alluvia/sink"
 )
 
 // A piece that is decoded has about so many bytes of data files. It ends a row
@@ -56,10 +55,10 @@ type planner struct {
 	filled int64
 }
 
-func (c *copier) newPlanner(s *scanner, w *sink.Writer, adds []*delta.Add, copiesChunks bool) *planner {
-	p := &planner{copier: c, scanner: s, adds: adds, leaves: len(w.Leaves())}
+func (c *copier) newPlanner(s *scanner, adds []*delta.Add, copiesChunks bool) *planner {
+	p := &planner{copier: c, scanner: s, adds: adds, leaves: len(c.model().Leaves())}
 	if copiesChunks {
-		p.splicer = c.newSplicer(w)
+		p.splicer = c.splicer()
 	}
 	var total int64
 	for _, add := range adds {
@@ -91,7 +90,7 @@ func (p *planner) addFile(ctx context.Context, add *delta.Add) error {
 	if p.splicer == nil || tooSmall || !delta.IsOurs(add.Path) {
 		return p.addRanges(in)
 	}
-	source, err := parquetwrite.OpenSource(ctx, p.scanner.table.Store, in.path, add.Size)
+	source, err := parquetwrite.OpenSource(ctx, p.scanner.storeOf(in), in.path, add.Size)
 	if errors.Is(err, parquetwrite.ErrBrokenSeal) {
 		return p.addRanges(in)
 	}

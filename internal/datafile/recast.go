@@ -42,45 +42,50 @@ func (r *Recasting) add(other Recasting) {
 // errNoPlace marks a value that can be neither converted nor rescued.
 var errNoPlace = errors.New("a value would be lost")
 
-// recaster converts some rows of a data file. The columns that change go through a
-// Builder, so values meet their types where all do. The others pass as they are.
-type recaster struct {
+// recastPlan is what a Recast means for a table's columns. It serves one recaster at a time.
+type recastPlan struct {
 	*Recast
-	Recasting
-	// restored says that a rescued value has been offered to a column.
-	restored bool
-	// keepsStructure says that some leaves of the changing columns are copied, so no struct or array may appear around them.
-	keepsStructure bool
-
-	old     schema.Type
-	root    *place
-	builder *column.Builder
+	old    schema.Type
+	root   *place
+	config column.Config
 	// built has the new positions of the builder's columns, and moved those of the old ones.
 	built, moved []int
 	// positions has the old ones by name.
 	positions map[string]int
 	// The old positions of Alluvia's columns, or -1.
 	rescued, source int
+	moves           []move
+}
+
+// recaster converts some rows of a data file. The columns that change go through a
+// Builder, so values meet their types where all do. The others pass as they are.
+type recaster struct {
+	*recastPlan
+	Recasting
+	// restored says that a rescued value has been offered to a column.
+	restored bool
+	// keepsStructure says that some leaves of the changing columns are copied, so no struct or array may appear around them.
+	keepsStructure bool
+
+	builder *column.Builder
 
 	// origin is the _source_file of the last row, own has that file's options, and mark is its locale's decimal mark or 0.
 	origin string
 	own    options.Set
 	mark   byte
-	moves  []move
 
 	reading, writing column.Composer
 	scratch          column.Record
 }
 
-func (s *scanner) recaster(r *Recast, corrections map[string]schema.Notation) *recaster {
+func (s *scanner) planRecast(r *Recast) *recastPlan {
 	name := options.RescuedDataColumn.Get(r.Options)
-	c := &recaster{
+	c := &recastPlan{
 		Recast:  r,
 		old:     s.schema,
 		root:    newPlace("", s.schema, r.Schema, r.Path),
 		rescued: ownText(s.schema, name),
 		source:  ownText(s.schema, schema.SourceFile),
-		mark:    options.Locale.Get(r.Options),
 		moves:   s.moves,
 	}
 	c.positions = map[string]int{}
@@ -103,9 +108,15 @@ func (s *scanner) recaster(r *Recast, corrections map[string]schema.Notation) *r
 	config.IgnoreNew = false
 	config.CaseSensitive = false
 	config.MaxFields = math.MaxInt32
-	c.builder = column.NewBuilder(config)
-	_ = c.builder.Begin(column.File{Corrections: corrections}) // It has nothing to write.
+	c.config = config
 	return c
+}
+
+// start returns a recaster that has seen no rows.
+func (c *recastPlan) start(corrections map[string]schema.Notation) *recaster {
+	builder := column.NewBuilder(c.config)
+	_ = builder.Begin(column.File{Corrections: corrections}) // It has nothing to write.
+	return &recaster{recastPlan: c, builder: builder, mark: options.Locale.Get(c.Options)}
 }
 
 // ownText returns the position of one of Alluvia's columns of text, or -1.
@@ -114,7 +125,7 @@ func ownText(t schema.Type, name string) int {
 }
 
 // needs reports whether a column tells if the file can stay.
-func (c *recaster) needs(f schema.Field) bool { return c.moved[c.positions[f.Name]] < 0 }
+func (c *recastPlan) needs(f schema.Field) bool { return c.moved[c.positions[f.Name]] < 0 }
 
 // result returns what has become of the rows so far.
 func (c *recaster) result() Swap {

@@ -89,7 +89,8 @@ func (t *Table) reviseFiles(ctx context.Context, r *Revision) ([]*Swap, error) {
 	earlier := r.done
 	r.done = map[delta.FileKey]*Swap{}
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(max(r.Workers, 1))
+	open := newOpenFiles(t, r.Workers)
+	defer open.close()
 	c := newCopier(t.scanner(), r.Workers)
 	c.recast = r.Recast
 	c.corrections = r.corrections
@@ -98,8 +99,15 @@ func (t *Table) reviseFiles(ctx context.Context, r *Revision) ([]*Swap, error) {
 		swap, known := earlier[add.Key()]
 		delete(earlier, add.Key())
 		if !known {
+			leave, err := open.enter(running, add)
+			if err != nil {
+				return err
+			}
 			swap = &Swap{Dropped: map[string]int64{}}
-			group.Go(func() error { return t.reviseFile(running, add, r, c, swap) })
+			group.Go(func() error {
+				defer leave()
+				return reviseFile(running, add, r, c, swap)
+			})
 		}
 		r.done[add.Key()] = swap
 		swaps = append(swaps, swap)
@@ -152,15 +160,17 @@ func discardCopies(ctx context.Context, table storage.Store, swaps map[delta.Fil
 
 var errStale = errors.New("the file needs a copy")
 
-func (t *Table) reviseFile(ctx context.Context, add *delta.Add, r *Revision, c *copier, swap *Swap) (err error) {
-	s := t.scanner()
-	if s.leaveOut, err = s.choose(ctx, add, r, swap.Dropped); err != nil {
+func reviseFile(ctx context.Context, add *delta.Add, r *Revision, c *copier, swap *Swap) error {
+	s := new(*c.scanner)
+	if err := s.hold(ctx, add); err != nil {
+		return s.unfit(add, err)
+	}
+	l, err := c.takeLane(ctx)
+	if err != nil {
 		return err
 	}
-	stale := !s.leaveOut.IsEmpty()
-	if r.Recast != nil && !stale {
-		stale, err = s.isStale(ctx, add, r.Recast)
-	}
+	stale, err := l.needsCopy(ctx, s, add, r, swap.Dropped)
+	c.giveBack(l, err)
 	if err != nil || !stale {
 		return err
 	}
@@ -170,9 +180,24 @@ func (t *Table) reviseFile(ctx context.Context, add *delta.Add, r *Revision, c *
 	return err
 }
 
+// needsCopy reports whether r changes a file. It has s leave out the rows that go.
+func (l *lane) needsCopy(ctx context.Context, s *scanner, add *delta.Add, r *Revision, dropped map[string]int64) (_ bool, err error) {
+	probing := *s
+	probing.parquet = l.probe
+	s.leaveOut, err = probing.choose(ctx, add, r, dropped)
+	switch {
+	case err != nil:
+		return false, err
+	case !s.leaveOut.IsEmpty():
+		return true, nil
+	case l.recast == nil:
+		return false, nil
+	}
+	return probing.isStale(ctx, add, l.recast.start(nil))
+}
+
 // isStale reports whether a file cannot stay under another schema. It stops reading as soon as that shows.
-func (s *scanner) isStale(ctx context.Context, add *delta.Add, r *Recast) (bool, error) {
-	c := s.recaster(r, nil)
+func (s *scanner) isStale(ctx context.Context, add *delta.Add, c *recaster) (bool, error) {
 	err := s.scan(ctx, add, c.needs, func(at chunk) error {
 		if c.root.stale(at.Vector) {
 			return errStale

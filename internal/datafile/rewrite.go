@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,6 +27,9 @@ type copier struct {
 	merges bool
 
 	scanner *scanner
+	// These are made once, for all files. model is a Writer of the copies that writes nothing.
+	model   func() *sink.Writer
+	splicer func() *splicer
 	// lanes has one for each core that is free. One that has not been needed yet is nil.
 	lanes chan *lane
 }
@@ -33,6 +37,8 @@ type copier struct {
 // newCopier returns one for the files that s reads.
 func newCopier(s *scanner, cores int) *copier {
 	c := &copier{scanner: s, lanes: make(chan *lane, max(cores, 1))}
+	c.model = sync.OnceValue(func() *sink.Writer { return sink.NewWriter(s.table.Store, c.target(), s.settings) })
+	c.splicer = sync.OnceValue(c.newSplicer)
 	for range cap(c.lanes) {
 		c.lanes <- nil
 	}
@@ -69,9 +75,9 @@ func (c *copier) attempt(ctx context.Context, s *scanner, adds []*delta.Add, cop
 	var pieces []*piece
 	previous := make(chan struct{})
 	close(previous)
-	plan := c.newPlanner(s, w, adds, copiesChunks)
+	plan := c.newPlanner(s, adds, copiesChunks)
 	plan.start = func(p *piece) error {
-		l, err := c.takeLane(running, w)
+		l, err := c.takeLane(running)
 		if err != nil {
 			return err
 		}
@@ -126,11 +132,11 @@ func await(ctx context.Context, done <-chan struct{}) error {
 }
 
 // takeLane waits for a free core.
-func (c *copier) takeLane(ctx context.Context, w *sink.Writer) (*lane, error) {
+func (c *copier) takeLane(ctx context.Context) (*lane, error) {
 	select {
 	case l := <-c.lanes:
 		if l == nil {
-			l = c.newLane(w.NewEncoder())
+			l = c.newLane()
 		}
 		return l, nil
 	case <-ctx.Done():

@@ -63,9 +63,7 @@ func (s *sample) compare(t *testing.T, c *copier, from *scanner, adds ...*delta.
 // splices returns those that a rewrite plans.
 func splices(t *testing.T, c *copier, from *scanner, adds ...*delta.Add) (all []splice) {
 	t.Helper()
-	w := sink.NewWriter(from.table.Store, c.target(), from.settings)
-	w.Confine(adds[0].PartitionValues)
-	plan := c.newPlanner(from, w, adds, true)
+	plan := c.newPlanner(from, adds, true)
 	plan.start = func(p *piece) error {
 		if p.splice.source != nil {
 			all = append(all, p.splice)
@@ -98,6 +96,9 @@ func TestCopyingGivesWhatDecodingDoes(t *testing.T) {
 				from.leaveOut = roaring64.New()
 				first := s.Uint64N(40)
 				from.leaveOut.AddRange(first, first+s.Uint64N(50))
+			}
+			if seed%2 == 0 {
+				check(t, from.hold(ctx, add))
 			}
 			for _, planned := range splices(t, c, from, add) {
 				switch {
@@ -176,8 +177,8 @@ func TestValuesConvertAsInRecords(t *testing.T) {
 		add := s.write(t, s.schema, pick(s, 20, 600))
 		from := newScanner(s.store, s.schema, s.settings)
 		r := s.recast()
-		fed := from.recaster(r, nil)
-		recorded := from.recaster(r, nil)
+		fed := from.planRecast(r).start(nil)
+		recorded := from.planRecast(r).start(nil)
 		check(t, from.scan(ctx, add, nil, func(at chunk) error {
 			changing := &column.Vector{Type: at.Type}
 			for _, f := range at.Fields {

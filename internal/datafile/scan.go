@@ -26,6 +26,8 @@ type scanner struct {
 	moves []move
 	// leaveOut, if set, has rows that count as deleted too.
 	leaveOut *roaring64.Bitmap
+	// held, if set, has the bytes of the one file that is read.
+	held []byte
 	// unread has columns to pass over, in any case.
 	unread columnSet
 	// checksTypes makes a scan fail with a TypeError where a file's values are not of the table's types.
@@ -131,16 +133,27 @@ type input struct {
 	add     *delta.Add
 	path    string
 	deleted *roaring64.Bitmap
+	// held has its bytes, or is nil if they are still in the store.
+	held []byte
+}
+
+// pathOf returns where a data file is in the table's store.
+func (s *scanner) pathOf(add *delta.Add) (string, error) {
+	path := delta.StorePath(add.Path)
+	if !strings.Contains(path, "://") {
+		return path, nil
+	}
+	path, inside := strings.CutPrefix(path, s.table.Store.Location("")+"/")
+	if !inside {
+		return "", fmt.Errorf("the data file %s is in another store, %w: read the table with another engine", path, delta.ErrUnsupported)
+	}
+	return path, nil
 }
 
 func (s *scanner) input(ctx context.Context, add *delta.Add) (*input, error) {
-	path := delta.StorePath(add.Path)
-	if strings.Contains(path, "://") {
-		var inside bool
-		path, inside = strings.CutPrefix(path, s.table.Store.Location("")+"/")
-		if !inside {
-			return nil, fmt.Errorf("the data file %s is in another store, %w: read the table with another engine", path, delta.ErrUnsupported)
-		}
+	path, err := s.pathOf(add)
+	if err != nil {
+		return nil, err
 	}
 	deleted, err := s.table.Deleted(ctx, add.File)
 	if err != nil {
@@ -149,7 +162,7 @@ func (s *scanner) input(ctx context.Context, add *delta.Add) (*input, error) {
 	if s.leaveOut != nil {
 		deleted = roaring64.Or(deleted, s.leaveOut)
 	}
-	return &input{add: add, path: path, deleted: deleted}, nil
+	return &input{add: add, path: path, deleted: deleted, held: s.held}, nil
 }
 
 // open reads a data file's footer, and chooses its columns as scan does.
@@ -164,6 +177,9 @@ func (s *scanner) open(ctx context.Context, in *input, wanted func(schema.Field)
 			return true
 		}
 		return known && !s.settings.IsPartition(s.schema.Fields[i]) && (wanted == nil || wanted(s.schema.Fields[i]))
+	}
+	if in.held != nil {
+		return s.parquet.OpenHeld(s.table.Store.Location(in.path), in.held, keep)
 	}
 	return s.parquet.Open(ctx, s.table.Store, storage.Object{Path: in.path, Version: storage.Version{Size: in.add.Size}}, keep)
 }

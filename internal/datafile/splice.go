@@ -6,7 +6,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
 	"github.com/alluvia-dev/alluvia/schema"
-	"github.com/alluvia-dev/alluvia/sink"
 )
 
 // This file chooses the chunks of a row group that a rewrite copies as they are.
@@ -54,9 +53,11 @@ func (s columnSet) has(path []*column.Vector) bool {
 
 // splicer knows which leaves a rewrite leaves as they are.
 type splicer struct {
-	writer *sink.Writer
-	mapped bool
-	fields []keptField
+	// encoder only says which chunks the copies take.
+	encoder *parquetwrite.Encoder
+	leaves  int
+	mapped  bool
+	fields  []keptField
 	// count is that of all the copy's fields.
 	count int
 }
@@ -73,13 +74,14 @@ type keptField struct {
 	isRead bool
 }
 
-func (c *copier) newSplicer(w *sink.Writer) *splicer {
+func (c *copier) newSplicer() *splicer {
+	w := c.model()
 	settings := c.scanner.settings
 	target := c.target()
-	s := &splicer{writer: w, mapped: settings.Mapped, count: len(target.Fields)}
-	var recast *recaster
+	s := &splicer{encoder: w.NewEncoder(), leaves: len(w.Leaves()), mapped: settings.Mapped, count: len(target.Fields)}
+	var recast *recastPlan
 	if c.recast != nil {
-		recast = c.scanner.recaster(c.recast, nil)
+		recast = c.scanner.planRecast(c.recast)
 	}
 	first := 0
 	for i, f := range target.Fields {
@@ -117,7 +119,7 @@ func countLeaves(t schema.Type) (count int) {
 
 // changingLeaves marks those of a field of the new schema. It returns nil if none can
 // be copied. isRead says that the field does not change, and is needed for the others.
-func (c *recaster) changingLeaves(f schema.Field, mapped bool) (changing []bool, isRead bool) {
+func (c *recastPlan) changingLeaves(f schema.Field, mapped bool) (changing []bool, isRead bool) {
 	i, had := c.positions[f.Name]
 	if !had || i == c.rescued {
 		return nil, false
@@ -173,12 +175,11 @@ func (s *splicer) match(source *parquetwrite.Source) [][]int {
 
 // splice chooses among a row group's chunks. columns are from match.
 func (s *splicer) splice(source *parquetwrite.Source, group parquetwrite.Group, columns [][]int) splice {
-	leaves := len(s.writer.Leaves())
 	out := splice{
 		source: source,
 		rows:   group.Rows,
-		copied: make([]bool, leaves),
-		chunks: make([]parquetwrite.Chunk, leaves),
+		copied: make([]bool, s.leaves),
+		chunks: make([]parquetwrite.Chunk, s.leaves),
 		whole:  make([]bool, s.count),
 		unread: columnSet{},
 	}
@@ -188,7 +189,7 @@ func (s *splicer) splice(source *parquetwrite.Source, group parquetwrite.Group, 
 			if column < 0 || f.changing[k] {
 				continue
 			}
-			if chunk, ok := group.Chunk(column, f.leaves[k]); ok && s.writer.Takes(chunk) {
+			if chunk, ok := group.Chunk(column, f.leaves[k]); ok && s.encoder.Takes(chunk) {
 				out.copied[f.first+k] = true
 				out.chunks[f.first+k] = chunk
 				decodedBytes -= chunk.Meta.TotalCompressedSize

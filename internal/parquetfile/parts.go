@@ -47,6 +47,13 @@ func (s *Scanner) Open(ctx context.Context, store storage.Store, o storage.Objec
 	return f, f.explain(err)
 }
 
+// OpenHeld is Open for an object whose bytes are in memory. location names it in errors.
+func (s *Scanner) OpenHeld(location string, data []byte, keep func([]*column.Vector) bool) (*Opened, error) {
+	f := &Opened{decoder: s.decoder, source: &watched{}, location: location}
+	err := s.decoder.Open(parquetread.File{Data: data, Size: int64(len(data))}, keep)
+	return f, f.explain(err)
+}
+
 // Read calls visit for each stretch of the row groups whose middle lies in a range. first is the
 // number of the stretch's first row in the file. The errors are those of Scan.
 func (f *Opened) Read(part storage.Range, visit func(v *column.Vector, first int64, rows int) error) error {
