@@ -74,7 +74,13 @@ func newMessageReader(s *settings, m protoreflect.MessageDescriptor) (*messageRe
 		return nil, err
 	}
 	row := column.NewVector("", declared)
-	return &messageReader{settings: s, descriptor: m, declared: declared, filler: filler{row: row, plan: planMessage(m, row, s, 0)}}, nil
+	plan := planMessage(m, row, s, 0)
+	return &messageReader{
+		settings:   s,
+		descriptor: m,
+		declared:   declared,
+		filler:     filler{row: row, plan: plan},
+	}, nil
 }
 
 func (p *messageReader) Fill(data []byte) *column.Vector {

@@ -2,8 +2,9 @@ package parquetread
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/swar"
 )
 
 // This file turns a column's levels into the owners and the ends of the vectors above its values.
@@ -143,10 +144,13 @@ func (l *leaf) skipNulls(i int) int {
 
 // runLength returns how many levels at the start are one pair.
 func runLength(defs, reps []byte, def, rep byte) int {
-	const eachByte = 0x0101010101010101
+	eightDefs := swar.LowBits * uint64(def)
+	eightReps := swar.LowBits * uint64(rep)
 	n := 0
-	for n+8 <= len(defs) && binary.LittleEndian.Uint64(defs[n:]) == eachByte*uint64(def) && binary.LittleEndian.Uint64(reps[n:]) == eachByte*uint64(rep) {
-		n += 8
+	for ; n+8 <= len(defs); n += 8 {
+		if littleEndian.Uint64(defs[n:]) != eightDefs || littleEndian.Uint64(reps[n:]) != eightReps {
+			break
+		}
 	}
 	for n < len(defs) && defs[n] == def && reps[n] == rep {
 		n++

@@ -142,7 +142,9 @@ func (r *Reframer) count(in *CheckedPage, header, body int) {
 func (r *Reframer) End(extremes *column.Vector) (Chunk, Estimate) {
 	bounds := &Bounds{Type: r.chunk.Type}
 	bounds.Add(extremes)
-	return Chunk{Meta: r.meta, Pages: r.pieces, Bounds: bounds, Values: r.scale.indexed.count + r.scale.plain.count}, r.scale.estimate()
+	present := r.scale.indexed.count + r.scale.plain.count
+	ready := Chunk{Meta: r.meta, Pages: r.pieces, Bounds: bounds, Values: present}
+	return ready, r.scale.estimate()
 }
 
 // constantPageRows keeps a page's levels small for readers that decode them all at once.
