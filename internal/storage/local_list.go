@@ -66,9 +66,13 @@ func readFolder(folder string, passes func(name string) bool) ([]folderEntry, er
 }
 
 // mayFollow reports whether a path, or one under it, may sort after the query's After.
+// It is asked of every name in a long log, so it does not build the path.
 func (w *walk) mayFollow(prefix, name string) bool {
-	after := w.query.After
-	return after == "" || prefix+name+"/" > after || strings.HasPrefix(after, prefix+name+"/")
+	rest, isInside := strings.CutPrefix(w.query.After, prefix)
+	if !isInside {
+		return prefix > w.query.After
+	}
+	return name+"/" > rest || strings.HasPrefix(rest, name+"/")
 }
 
 func (w *walk) folder(dir, resolved string) error {
