@@ -147,6 +147,25 @@ func TestCopyingNoticesTheDamageThatDecodingDoes(t *testing.T) {
 	}
 }
 
+func TestASmallFileIsFetchedOnce(t *testing.T) {
+	s := newPlainSample()
+	add := load(t, s, 2000, 2000)
+	var opens atomic.Int32
+	store := s.store.WithFaults(func(op, path string) storage.Fault {
+		if op == "open" && path == add.Path {
+			opens.Add(1)
+		}
+		return storage.None
+	})
+	c := newCopier(newScanner(store, s.schema, s.settings), 1)
+	c.recast = &Recast{Schema: must(schema.ParseDDL("id STRING, _source_file STRING"))}
+	var swap Swap
+	check(t, reviseFile(ctx, add, &Revision{Recast: c.recast}, c, &swap))
+	if opens.Load() != 1 || swap.RowsCopied != 4000 {
+		t.Error(opens.Load(), swap.RowsCopied)
+	}
+}
+
 func TestAFailedRewriteLeavesNoFile(t *testing.T) {
 	s := newSample(1)
 	add := s.write(t, s.schema, 10, 10, 10)
