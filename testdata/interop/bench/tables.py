@@ -71,7 +71,9 @@ def old(sites: dict[int, Site]) -> Iterator[list[str]]:
             site.land()
             runs[batches].append(site.run())
     for batches, site in sites.items():
-        yield site.row(f"After {batches:,} batches", "One new file", *runs[batches])
+        log = size(site.table / "_delta_log") / 1e6
+        table = f"After {batches:,} batches; a log of {log:.1f} MB"
+        yield site.row(table, "One new file", *runs[batches])
 
 
 def growth(site: Site, batches: int, retention: str) -> Iterator[list[str]]:

@@ -19,6 +19,8 @@ from bench.shapes import run_peer
 COLUMNS = ["Verb", "Seconds", "Peak RSS, MB", "Compared with", "Its seconds", "Share of that"]
 RUNS = 3
 WORKLOAD = "csv"
+# Rewrites are also timed on a table that loads by copying, and on partitioned ones.
+OTHER_WORKLOADS = "pandas", "8-partitions", "365-partitions"
 
 Timing = tuple[float, int]
 
@@ -38,22 +40,28 @@ def widen(source: Path, scratch: Path, next_id: int) -> Timing:
     return done.seconds, done.peak_memory
 
 
+def rewrites(source: Path, table: Path) -> dict[str, tuple[object, ...]]:
+    middle = sorted(files(source))[len(files(source)) // 2].name
+    return {
+        "schema retype, of one column": ("schema", "retype", table, "customer_id", "STRING"),
+        "reload, of one file": ("reload", table, middle),
+    }
+
+
 def one_round(original: Path, scratch: Path, ids: range) -> Iterator[tuple[str, Timing]]:
     source, table = scratch / "in", scratch / "table"
     shutil.copytree(original, source, copy_function=os.link)
     read(files(source))
     first = load(source, scratch)
     yield "run", (first.seconds, first.peak_memory)
-    middle = sorted(files(source))[len(files(source)) // 2].name
-    verbs = {
+    verbs: dict[str, tuple[object, ...]] = {
         "run, with nothing new": ("run", source, table, "--cache-dir", scratch / "cache"),
         "preview": ("preview", source),
         "status": ("status", table),
         "files": ("files", table),
         "head": ("head", table),
         "verify": ("verify", table),
-        "schema retype, of one column": ("schema", "retype", table, "customer_id", "STRING"),
-        "reload, of one file": ("reload", table, middle),
+        **rewrites(source, table),
     }
     for name, arguments in verbs.items():
         yield name, metered(scratch, *arguments)
@@ -81,6 +89,22 @@ def row(verb: str, timings: list[Timing], other: str, other_seconds: float) -> l
     return [verb, f"{seconds:.2f}", memory, other, f"{other_seconds:.2f}", share]
 
 
+def rewrite_rows(workload: str, folder: Path, scale: float) -> Iterator[list[str]]:
+    source, shape = corpus(workload, folder, scale), CORPORA[workload]
+    loads = []
+    timings: dict[str, list[Timing]] = {}
+    for _ in range(RUNS):
+        with tempfile.TemporaryDirectory(dir=folder) as name:
+            read(files(source))
+            first = load(source, Path(name), *shape.flags)
+            loads.append(first.seconds)
+            for verb, arguments in rewrites(source, first.table).items():
+                timings.setdefault(verb, []).append(metered(Path(name), *arguments))
+                check_ids(first.data(), shape.ids(scale))
+    for verb, runs in timings.items():
+        yield row(f"{verb}, in `{workload}`", runs, "the first run", median(loads))
+
+
 def rows(folder: Path, scale: float) -> Iterator[list[str]]:
     source, ids = corpus(WORKLOAD, folder, scale), CORPORA[WORKLOAD].ids(scale)
     timings: dict[str, list[Timing]] = {}
@@ -96,3 +120,5 @@ def rows(folder: Path, scale: float) -> Iterator[list[str]]:
         yield row(verb, runs, "the first run", loading)
     ours, theirs = zip(*packings, strict=True)
     yield row("optimize", list(ours), "delta-rs", median(theirs))
+    for workload in OTHER_WORKLOADS:
+        yield from rewrite_rows(workload, folder, scale)
