@@ -86,9 +86,9 @@ func (b *Builder) addOwnCleanly(row int) bool {
 
 // repeatLast gives the next rows the last value of a column.
 func (n *node) repeatLast(rows int) {
-	n.owners = appendSteps(n.owners, 1, rows)
+	n.owners = appendRun(n.owners, n.owners[len(n.owners)-1]+1, rows)
 	if len(n.ends) == 0 {
-		n.ints = appendSteps(n.ints, 0, rows)
+		n.ints = appendSteps(n.ints, n.ints[len(n.ints)-1], 0, rows)
 		return
 	}
 	start := 0
@@ -96,20 +96,20 @@ func (n *node) repeatLast(rows int) {
 		start = int(n.ends[len(n.ends)-2])
 	}
 	size := len(n.bytes) - start
-	n.ends = appendSteps(n.ends, uint32(size), rows)
+	n.ends = appendSteps(n.ends, uint32(len(n.bytes)+size), uint32(size), rows)
 	n.bytes = slices.Grow(n.bytes, rows*size)
 	for end := len(n.bytes) + rows*size; len(n.bytes) < end; {
 		n.bytes = append(n.bytes, n.bytes[start:min(len(n.bytes), start+end-len(n.bytes))]...)
 	}
 }
 
-// appendSteps appends so many numbers, each a step above the one before.
-func appendSteps[T int32 | uint32 | int64](s []T, step T, count int) []T {
-	last := s[len(s)-1]
+// appendSteps appends so many numbers from first on, each a step above the one before.
+func appendSteps[T int32 | uint32 | int64](s []T, first, step T, count int) []T {
 	s = slices.Grow(s, count)[:len(s)+count]
+	next := first
 	for i := len(s) - count; i < len(s); i++ {
-		last += step
-		s[i] = last
+		s[i] = next
+		next += step
 	}
 	return s
 }

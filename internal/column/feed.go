@@ -1,6 +1,11 @@
 package column
 
-import "github.com/alluvia-dev/alluvia/schema"
+import (
+	"math"
+	"strconv"
+
+	"github.com/alluvia-dev/alluvia/schema"
+)
 
 // Feed gives a Builder the rows of a struct's vector, a few at a time. The
 // result is that of Vector.Records with Builder.Object.
@@ -76,8 +81,13 @@ func (f *Feed) addValues(end int) error {
 	if len(v.Ints) > 0 && len(v.Odd) == 0 && end-f.row > recentNumbers {
 		recent = make([]conversion, recentNumbers)
 	}
+	areIntegers := v.Type.Kind.IsInteger()
 	for ; v.next < len(v.Owners) && int(v.Owners[v.next]) < end; v.next++ {
 		row := v.Owners[v.next] + shift
+		if areIntegers && f.node.appendInteger(v.Ints[v.next]) {
+			f.node.owners = append(f.node.owners, row)
+			continue
+		}
 		if recent == nil {
 			f.convert(row)
 			continue
@@ -121,6 +131,20 @@ func (f *Feed) convert(row int32) {
 		b.addOwn(row)
 		b.rescue.reset()
 	}
+}
+
+// appendInteger takes a whole number that surely fits as text or as a DOUBLE, and declines any other.
+func (n *node) appendInteger(number int64) bool {
+	const sixteenDigits = 1e15
+	switch {
+	case n.typ.Kind == schema.String && n.maxLength == 0:
+		n.bytes = strconv.AppendInt(n.bytes, number, 10)
+		return n.endBytes()
+	case n.typ.Kind == schema.Double && -sixteenDigits < number && number < sixteenDigits:
+		n.ints = append(n.ints, int64(math.Float64bits(float64(number))))
+		return true
+	}
+	return false
 }
 
 // repeat gives a row a value that n has already.

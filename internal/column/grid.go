@@ -105,22 +105,14 @@ func (b *Builder) takeNumerals(n *node, g *Grid, column int, first int32, rows i
 }
 
 // counting has each number at its own place.
-var counting = func() (numbers [2 * batchRows]int32) {
-	for i := range numbers {
-		numbers[i] = int32(i)
-	}
-	return numbers
-}()
+var counting = appendSteps[int32](nil, 0, 1, 2*batchRows)
 
-// appendRun appends so many numbers that follow each other.
+// appendRun is appendSteps by one, which copies small numbers in the place of counting them.
 func appendRun(numbers []int32, first int32, count int) []int32 {
 	if int(first)+count <= len(counting) {
 		return append(numbers, counting[first:int(first)+count]...)
 	}
-	for i := range int32(count) {
-		numbers = append(numbers, first+i)
-	}
-	return numbers
+	return appendSteps(numbers, first, 1, count)
 }
 
 // appendCells copies one column of a grid's first rows into a column of strings.

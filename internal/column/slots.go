@@ -104,7 +104,7 @@ func (b *Builder) countColumns(v *Vector, rows int) {
 	if !slices.ContainsFunc(v.Fields, (*Vector).hasArray) {
 		return
 	}
-	v.bounds = appendSteps(append(v.bounds[:0], 0), 1, rows)
+	v.bounds = appendRun(v.bounds[:0], 0, rows+1)
 	for _, f := range v.Fields {
 		if f.hasArray() {
 			b.countVector(b.root.knownField(f.Name), f, v.bounds)
