@@ -14,11 +14,11 @@ import (
 // A segment is some rows of one partition that wait in a spool. It is packed only in
 // ways that cost next to nothing, since its rows are compressed once they are in their file.
 //
-//	segment: its length, its rows and its size unpacked, in 8 bytes each; columns; slack
+//	segment: its length, its rows, its size unpacked and its source, in 8 bytes each; columns; slack
 //	column:  MaxDef; definition levels; repetition levels; integers; texts
 //
 // Each of a column's four lists starts with its count, and an empty one has no more.
-const segmentHeader = 3 * 8
+const segmentHeader = 4 * 8
 
 // stride is how many bytes are copied at once for a short text, with no call and no
 // branch on its length. A segment ends with as many, so that reading ahead stays inside it.
@@ -38,10 +38,11 @@ func (e *segmentEncoder) begin(others []byte) {
 	e.data = append(e.data, make([]byte, segmentHeader)...)
 }
 
-func (e *segmentEncoder) finish(rows int) []byte {
+// finish takes the number of the last row's source file.
+func (e *segmentEncoder) finish(rows, source int) []byte {
 	e.data = append(e.data, make([]byte, stride)...)
 	segment := e.data[e.start:]
-	for i, n := range [...]int{len(segment), rows, e.unpacked} {
+	for i, n := range [...]int{len(segment), rows, e.unpacked, source} {
 		littleEndian.PutUint64(segment[8*i:], uint64(n))
 	}
 	return e.data
@@ -176,6 +177,8 @@ type segmentDecoder struct {
 	unread []segmentReader
 	column column.Column
 	levels []byte
+	// source is that of the last of those segments.
+	source int
 }
 
 // decode visits the rows of some whole segments.
@@ -187,6 +190,7 @@ func (d *segmentDecoder) decode(data []byte, visit func(r rows, count int) error
 			length := littleEndian.Uint64(data)
 			count += littleEndian.Uint64(data[8:])
 			size += littleEndian.Uint64(data[16:])
+			d.source = int(littleEndian.Uint64(data[24:]))
 			d.unread = append(d.unread, data[segmentHeader:length])
 			data = data[length:]
 		}

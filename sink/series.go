@@ -27,8 +27,22 @@ type series struct {
 	done []delta.DataFile
 	// inGroup says that the open file has a row group with ready-made chunks, so it cannot end.
 	inGroup bool
-	// source is the _source_file of the last row.
-	source string
+	// sources numbers the source files of the batches, and source is the number of the last row's.
+	sources sourceCounter
+	source  int
+}
+
+// sourceCounter gives each source file that some batches end with a new number.
+type sourceCounter struct {
+	number int
+	last   string
+}
+
+func (c *sourceCounter) see(b *column.Batch) {
+	if source := b.LastSourceFile(); string(source) != c.last {
+		c.last = string(source)
+		c.number++
+	}
 }
 
 // file is one data file in the making.
@@ -94,16 +108,15 @@ func (s *series) write(ctx context.Context, r rows, count int) error {
 // endGroupBefore ends a large row group if some rows bring another source file. Taking a
 // file's rows out then leaves most groups whole, and those are copied without being decoded.
 func (s *series) endGroupBefore(r rows) error {
-	batch, isBatch := r.(*column.Batch)
-	if !isBatch {
-		return nil
+	before := s.source
+	switch r := r.(type) {
+	case *column.Batch:
+		s.sources.see(r)
+		s.source = s.sources.number
+	case *segmentDecoder:
+		s.source = r.source
 	}
-	source := batch.LastSourceFile()
-	if string(source) == s.source {
-		return nil
-	}
-	s.source = string(source)
-	if s.open == nil || !s.encoder.HasLargeGroup() {
+	if s.source == before || s.open == nil || !s.encoder.HasLargeGroup() {
 		return nil
 	}
 	if err := s.encoder.Flush(); err != nil {

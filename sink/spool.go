@@ -31,6 +31,8 @@ type spool struct {
 	partitions []waitingRows
 	// inMemory counts the bytes of the segments that have not been spilled.
 	inMemory int
+	// sources numbers the source files of the rows.
+	sources sourceCounter
 
 	file     *os.File
 	out      *bufio.Writer
@@ -51,6 +53,7 @@ func (s *spool) add(b *column.Batch, ids []int32) error {
 			return err
 		}
 	}
+	s.sources.see(b)
 	s.groups.add(ids)
 	enough := s.groups.rows() >= segmentRows*s.groups.partitions()
 	if tooLargeToStage || enough && s.staged.size == 0 {
@@ -96,7 +99,7 @@ func (s *spool) sort(r rows) error {
 	for i, g := range groups {
 		w := &s.partitions[g.id]
 		s.inMemory -= len(w.last)
-		w.last = segments[i].finish(len(g.rows))
+		w.last = segments[i].finish(len(g.rows), s.sources.number)
 		s.inMemory += len(w.last)
 		if s.file != nil && len(w.last) >= blockSize {
 			s.spill(w)

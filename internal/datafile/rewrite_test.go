@@ -260,7 +260,12 @@ func load(t *testing.T, s *sample, files ...int) *delta.Add {
 				ids.Owners = append(ids.Owners, int32(row))
 				ids.Ints = append(ids.Ints, s.Int64N(1<<56))
 			}
-			check(t, b.Columns(&column.Vector{Type: schema.StructOf(), Fields: []*column.Vector{ids}}, len(ids.Ints)))
+			fields := []*column.Vector{ids}
+			if len(s.settings.PartitionColumns) > 0 {
+				parts := slices.Repeat([]int64{0, 1}, len(ids.Ints)/2)
+				fields = append(fields, &column.Vector{Name: "p", Type: ids.Type, Owners: ids.Owners, Ints: parts})
+			}
+			check(t, b.Columns(&column.Vector{Type: schema.StructOf(), Fields: fields}, len(ids.Ints)))
 		}
 	}
 	check(t, b.Flush())
@@ -297,6 +302,16 @@ func TestLargeRowGroupsEndWithTheirSourceFiles(t *testing.T) {
 	planned := splices(t, newCopier(from, 1), from, add)
 	if dropped["0"] != 104_000 || len(planned) != 2 || !planned[0].copiesAll || !planned[1].copiesAll {
 		t.Fatal(dropped, len(planned))
+	}
+}
+
+func TestAPartitionsLargeRowGroupsEndNearTheirSourceFiles(t *testing.T) {
+	s := newPlainSample()
+	s.schema = must(schema.ParseDDL("id BIGINT, p BIGINT, _source_file STRING"))
+	s.settings.PartitionColumns = []string{"p"}
+	rows := s.groupRows(load(t, s, 240_000, 240_000))
+	if len(rows) != 2 || rows[0] < 110_000 || rows[0] > 120_000 {
+		t.Fatal(rows)
 	}
 }
 
