@@ -13,8 +13,8 @@ import (
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
-// This file takes whole columns. It converts nothing: it copies values that
-// their column holds as they are, and leaves any other rows to the one path
+// This file takes whole columns. It copies values that their column holds as they
+// are, and whole numbers that surely fit it. It leaves any other rows to the one path
 // that records take.
 
 // Columns adds rows from the vector of a struct whose type has been declared.
@@ -169,7 +169,7 @@ func (b *Builder) copyVector(n *node, v *Vector, base int32) bool {
 		return true
 	}
 	if !b.holds(n, v) {
-		return false
+		return v.Type.Kind.IsInteger() && n.appendIntegers(v, base)
 	}
 	own := int32(len(n.owners))
 	entries := n.entries()
@@ -192,6 +192,17 @@ func (b *Builder) copyVector(n *node, v *Vector, base int32) bool {
 		fallthrough
 	case schema.Array:
 		return b.copyVector(b.element(n), v.Elem, entries) && (!n.elem.required || len(n.elem.owners) == int(n.entries()))
+	}
+	return true
+}
+
+// appendIntegers serves a column that has been widened or retyped since its files' type was chosen.
+func (n *node) appendIntegers(v *Vector, base int32) bool {
+	for i, number := range v.Ints {
+		if !n.appendInteger(number) {
+			return false
+		}
+		n.owners = append(n.owners, v.Owners[i]+base)
 	}
 	return true
 }
