@@ -13,8 +13,8 @@ import (
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
-// This file takes whole columns. It converts nothing: it copies values that
-// their column holds as they are, and leaves any other rows to the one path
+// This file takes whole columns. It copies values that their column holds as they
+// are, and whole numbers that surely fit it. It leaves any other rows to the one path
 // that records take.
 
 // Columns adds rows from the vector of a struct whose type has been declared.
@@ -86,9 +86,9 @@ func (b *Builder) addOwnCleanly(row int) bool {
 
 // repeatLast gives the next rows the last value of a column.
 func (n *node) repeatLast(rows int) {
-	n.owners = appendSteps(n.owners, 1, rows)
+	n.owners = appendRun(n.owners, n.owners[len(n.owners)-1]+1, rows)
 	if len(n.ends) == 0 {
-		n.ints = appendSteps(n.ints, 0, rows)
+		n.ints = appendSteps(n.ints, n.ints[len(n.ints)-1], 0, rows)
 		return
 	}
 	start := 0
@@ -96,20 +96,20 @@ func (n *node) repeatLast(rows int) {
 		start = int(n.ends[len(n.ends)-2])
 	}
 	size := len(n.bytes) - start
-	n.ends = appendSteps(n.ends, uint32(size), rows)
+	n.ends = appendSteps(n.ends, uint32(len(n.bytes)+size), uint32(size), rows)
 	n.bytes = slices.Grow(n.bytes, rows*size)
 	for end := len(n.bytes) + rows*size; len(n.bytes) < end; {
 		n.bytes = append(n.bytes, n.bytes[start:min(len(n.bytes), start+end-len(n.bytes))]...)
 	}
 }
 
-// appendSteps appends so many numbers, each a step above the one before.
-func appendSteps[T int32 | uint32 | int64](s []T, step T, count int) []T {
-	last := s[len(s)-1]
+// appendSteps appends so many numbers from first on, each a step above the one before.
+func appendSteps[T int32 | uint32 | int64](s []T, first, step T, count int) []T {
 	s = slices.Grow(s, count)[:len(s)+count]
+	next := first
 	for i := len(s) - count; i < len(s); i++ {
-		last += step
-		s[i] = last
+		s[i] = next
+		next += step
 	}
 	return s
 }
@@ -169,7 +169,7 @@ func (b *Builder) copyVector(n *node, v *Vector, base int32) bool {
 		return true
 	}
 	if !b.holds(n, v) {
-		return false
+		return v.Type.Kind.IsInteger() && n.appendIntegers(v, base)
 	}
 	own := int32(len(n.owners))
 	entries := n.entries()
@@ -192,6 +192,17 @@ func (b *Builder) copyVector(n *node, v *Vector, base int32) bool {
 		fallthrough
 	case schema.Array:
 		return b.copyVector(b.element(n), v.Elem, entries) && (!n.elem.required || len(n.elem.owners) == int(n.entries()))
+	}
+	return true
+}
+
+// appendIntegers serves a column that has been widened or retyped since its files' type was chosen.
+func (n *node) appendIntegers(v *Vector, base int32) bool {
+	for i, number := range v.Ints {
+		if !n.appendInteger(number) {
+			return false
+		}
+		n.owners = append(n.owners, v.Owners[i]+base)
 	}
 	return true
 }

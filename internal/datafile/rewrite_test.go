@@ -63,9 +63,7 @@ func (s *sample) compare(t *testing.T, c *copier, from *scanner, adds ...*delta.
 // splices returns those that a rewrite plans.
 func splices(t *testing.T, c *copier, from *scanner, adds ...*delta.Add) (all []splice) {
 	t.Helper()
-	w := sink.NewWriter(from.table.Store, c.target(), from.settings)
-	w.Confine(adds[0].PartitionValues)
-	plan := c.newPlanner(from, w, adds, true)
+	plan := c.newPlanner(from, adds, true)
 	plan.start = func(p *piece) error {
 		if p.splice.source != nil {
 			all = append(all, p.splice)
@@ -98,6 +96,9 @@ func TestCopyingGivesWhatDecodingDoes(t *testing.T) {
 				from.leaveOut = roaring64.New()
 				first := s.Uint64N(40)
 				from.leaveOut.AddRange(first, first+s.Uint64N(50))
+			}
+			if seed%2 == 0 {
+				check(t, from.hold(ctx, add))
 			}
 			for _, planned := range splices(t, c, from, add) {
 				switch {
@@ -146,6 +147,25 @@ func TestCopyingNoticesTheDamageThatDecodingDoes(t *testing.T) {
 	}
 }
 
+func TestASmallFileIsFetchedOnce(t *testing.T) {
+	s := newPlainSample()
+	add := load(t, s, 2000, 2000)
+	var opens atomic.Int32
+	store := s.store.WithFaults(func(op, path string) storage.Fault {
+		if op == "open" && path == add.Path {
+			opens.Add(1)
+		}
+		return storage.None
+	})
+	c := newCopier(newScanner(store, s.schema, s.settings), 1)
+	c.recast = &Recast{Schema: must(schema.ParseDDL("id STRING, _source_file STRING"))}
+	var swap Swap
+	check(t, reviseFile(ctx, add, &Revision{Recast: c.recast}, c, &swap))
+	if opens.Load() != 1 || swap.RowsCopied != 4000 {
+		t.Error(opens.Load(), swap.RowsCopied)
+	}
+}
+
 func TestAFailedRewriteLeavesNoFile(t *testing.T) {
 	s := newSample(1)
 	add := s.write(t, s.schema, 10, 10, 10)
@@ -176,8 +196,8 @@ func TestValuesConvertAsInRecords(t *testing.T) {
 		add := s.write(t, s.schema, pick(s, 20, 600))
 		from := newScanner(s.store, s.schema, s.settings)
 		r := s.recast()
-		fed := from.recaster(r, nil)
-		recorded := from.recaster(r, nil)
+		fed := from.planRecast(r).start(nil)
+		recorded := from.planRecast(r).start(nil)
 		check(t, from.scan(ctx, add, nil, func(at chunk) error {
 			changing := &column.Vector{Type: at.Type}
 			for _, f := range at.Fields {
@@ -240,7 +260,12 @@ func load(t *testing.T, s *sample, files ...int) *delta.Add {
 				ids.Owners = append(ids.Owners, int32(row))
 				ids.Ints = append(ids.Ints, s.Int64N(1<<56))
 			}
-			check(t, b.Columns(&column.Vector{Type: schema.StructOf(), Fields: []*column.Vector{ids}}, len(ids.Ints)))
+			fields := []*column.Vector{ids}
+			if len(s.settings.PartitionColumns) > 0 {
+				parts := slices.Repeat([]int64{0, 1}, len(ids.Ints)/2)
+				fields = append(fields, &column.Vector{Name: "p", Type: ids.Type, Owners: ids.Owners, Ints: parts})
+			}
+			check(t, b.Columns(&column.Vector{Type: schema.StructOf(), Fields: fields}, len(ids.Ints)))
 		}
 	}
 	check(t, b.Flush())
@@ -277,6 +302,16 @@ func TestLargeRowGroupsEndWithTheirSourceFiles(t *testing.T) {
 	planned := splices(t, newCopier(from, 1), from, add)
 	if dropped["0"] != 104_000 || len(planned) != 2 || !planned[0].copiesAll || !planned[1].copiesAll {
 		t.Fatal(dropped, len(planned))
+	}
+}
+
+func TestAPartitionsLargeRowGroupsEndNearTheirSourceFiles(t *testing.T) {
+	s := newPlainSample()
+	s.schema = must(schema.ParseDDL("id BIGINT, p BIGINT, _source_file STRING"))
+	s.settings.PartitionColumns = []string{"p"}
+	rows := s.groupRows(load(t, s, 240_000, 240_000))
+	if len(rows) != 2 || rows[0] < 110_000 || rows[0] > 120_000 {
+		t.Fatal(rows)
 	}
 }
 
