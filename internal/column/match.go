@@ -39,6 +39,8 @@ type numberMemo struct {
 	// slots holds their numbers plus one, by open addressing.
 	slots      [256]uint8
 	precedents []numberPrecedent
+	// hasFractions says that the numerals of some precedent are to be sampled.
+	hasFractions bool
 }
 
 // mostNumberPrecedents keeps the slots sparse, since a second try is a mispredicted branch.
@@ -147,6 +149,7 @@ func (m *numberMemo) add(s *splitText, p numberPrecedent) {
 		from--
 	}
 	m.precedents = append(m.precedents, p)
+	m.hasFractions = m.hasFractions || p.sample.decimals > 0
 	at := slotOf(s.places, s.zeroInFront)
 	for m.slots[at] != 0 {
 		at++

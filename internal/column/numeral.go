@@ -141,41 +141,82 @@ func (b *Builder) recallNumber(n *node, text []byte) bool {
 
 // appendMatches appends numbers to n's column, and returns how many. It stops at one that has no precedent, or
 // whose digits decide whether it fits.
-func (b *Builder) appendMatches(n *node, matches []match) int {
+func (b *Builder) appendMatches(n *node, matches []match) (count int) {
+	switch n.typ.Kind {
+	case schema.Double:
+		count = n.appendDoubles(matches, n.inferred || b.Exact)
+	case schema.Decimal:
+		count = n.appendDecimals(matches)
+	default:
+		count = n.appendWhole(matches)
+	}
+	if n.memo.numbers.hasFractions {
+		b.sampleMatches(n, matches[:count])
+	}
+	return count
+}
+
+// signed returns a numeral's digits with its sign.
+func (p *numberPrecedent) signed(digits uint64) int64 { return int64(digits) ^ p.sign - p.sign }
+
+func (n *node) appendWhole(matches []match) int {
 	precedents := n.memo.numbers.precedents
-	kind := n.typ.Kind
-	n.ints = slices.Grow(n.ints, len(matches))
-	values := n.ints[len(n.ints):][:len(matches)]
-	count := 0
-	for i, m := range matches {
+	values := slices.Grow(n.ints, len(matches))
+	for _, m := range matches {
+		if m.precedent == 0 {
+			break
+		}
+		values = append(values, precedents[m.precedent-1].signed(m.digits))
+	}
+	count := len(values) - len(n.ints)
+	n.ints = values
+	return count
+}
+
+// appendDoubles can be told to take only numerals that their doubles print as.
+func (n *node) appendDoubles(matches []match, mustPrintAlike bool) int {
+	precedents := n.memo.numbers.precedents
+	values := slices.Grow(n.ints, len(matches))
+	for _, m := range matches {
 		if m.precedent == 0 {
 			break
 		}
 		p := &precedents[m.precedent-1]
-		value := int64(m.digits) ^ p.sign - p.sign
-		if kind == schema.Double {
-			f := float64(int64(m.digits)) / powersOfTen[p.scale]
-			if m.digits >= shortLimit {
-				nearest, printsAlike, sure := nearestDouble(m.digits, int(p.scale))
-				if !sure || !printsAlike && (n.inferred || b.Exact) {
-					break
-				}
-				f = nearest
+		f := float64(int64(m.digits)) / powersOfTen[p.scale]
+		if m.digits >= shortLimit {
+			nearest, printsAlike, sure := nearestDouble(m.digits, int(p.scale))
+			if !sure || !printsAlike && mustPrintAlike {
+				break
 			}
-			value = int64(math.Float64bits(f)) | p.sign<<63
-		} else if kind == schema.Decimal {
-			n.appendUnscaled(value * int64(wholePowersOfTen[n.typ.Scale-int(p.scale)]))
+			f = nearest
 		}
-		values[i] = value
-		count++
-		if p.sample.decimals > 0 && m.digits < shortLimit {
-			b.sample(n, m.digits, p.sample)
-		}
+		values = append(values, int64(math.Float64bits(f))|p.sign<<63)
 	}
-	if kind != schema.Decimal {
-		n.ints = n.ints[:len(n.ints)+count]
-	}
+	count := len(values) - len(n.ints)
+	n.ints = values
 	return count
+}
+
+func (n *node) appendDecimals(matches []match) int {
+	for i, m := range matches {
+		if m.precedent == 0 {
+			return i
+		}
+		p := &n.memo.numbers.precedents[m.precedent-1]
+		n.appendUnscaled(p.signed(m.digits) * int64(wholePowersOfTen[n.typ.Scale-int(p.scale)]))
+	}
+	return len(matches)
+}
+
+// sampleMatches offers numbers to n's sample of fractions.
+func (b *Builder) sampleMatches(n *node, matches []match) {
+	precedents := n.memo.numbers.precedents
+	for _, m := range matches {
+		form := precedents[m.precedent-1].sample
+		if form.decimals > 0 && m.digits < shortLimit {
+			b.sample(n, m.digits, form)
+		}
+	}
 }
 
 func (n *node) appendUnscaled(decimal int64) {
