@@ -24,13 +24,18 @@ VENV := $(TOOLS)/python-$(call checksum,$(INTEROP)/requirements.txt)
 PEERS := $(TOOLS)/peers-$(call checksum,$(INTEROP)/bench/requirements.txt)
 JARS := $(TOOLS)/jars-$(call checksum,$(INTEROP)/pom.xml)
 KAFKA := $(TOOLS)/kafka-$(call checksum,$(INTEROP)/kafka/pom.xml)
+INTEROP_TOOLS := $(addsuffix /installed,$(VENV) $(JARS) $(MOTO) $(AZURITE) $(FAKE_GCS) $(KAFKA) $(GORELEASER) $(PROMETHEUS) $(TEMPORAL))
+LINT_TOOLS := $(addsuffix /installed,$(GOLANGCI) $(ACTIONLINT) $(VENV))
 
 PYTHON := cd $(INTEROP) && ALLUVIA_BINARY="$(CURDIR)/bin/alluvia" $(VENV)/bin/python
 
-.PHONY: build test test-race test-interop lint bench docs simulate completions packages
+.PHONY: build tools test test-race test-interop lint bench docs simulate completions packages
 
 build:
 	go build -o bin/alluvia ./cmd/alluvia
+
+# This installs ahead of time what test-interop and lint would.
+tools: $(INTEROP_TOOLS) $(LINT_TOOLS)
 
 test:
 	go test ./...
@@ -40,12 +45,11 @@ test-race:
 	CGO_ENABLED=1 go test -race -short -timeout 20m ./...
 
 # ARGS go to pytest: make test-interop ARGS='-k kill'
-test-interop: build $(VENV)/installed $(JARS)/installed $(MOTO)/installed $(AZURITE)/installed $(FAKE_GCS)/installed $(KAFKA)/installed \
-		$(GORELEASER)/installed $(PROMETHEUS)/installed $(TEMPORAL)/installed
+test-interop: build $(INTEROP_TOOLS)
 	export PATH="$(GORELEASER)/bin:$(PROMETHEUS)/usr/bin:$$PATH" DELTA_JARS=$(JARS) KAFKA_JARS=$(KAFKA) MOTO=$(MOTO)/bin/moto_server FAKE_GCS=$(FAKE_GCS)/fake-gcs-server \
 		AZURITE=$(AZURITE)/node_modules/.bin/azurite-blob TEMPORAL=$(TEMPORAL)/bin/temporal && $(PYTHON) -m pytest $(ARGS)
 
-lint: $(GOLANGCI)/installed $(ACTIONLINT)/installed $(VENV)/installed
+lint: $(LINT_TOOLS)
 	go vet -tags fixtures ./...
 	$(GOLANGCI)/bin/golangci-lint run --build-tags fixtures ./...
 	$(ACTIONLINT)/bin/actionlint .github/workflows/*

@@ -224,9 +224,9 @@ func mixedDDL(pick func(choices []string) string) string {
 }
 
 func TestCopiedChunksLoadAsDecodedOnes(t *testing.T) {
-	const seeds = 12
+	seeds := apptest.Seeds(12)
 	copied := 0
-	for seed := range uint64(seeds) {
+	for seed := range seeds {
 		r := rand.New(rand.NewPCG(seed, 0))
 		writer := append(randomWriter(seed, r), parquet.MaxRowsPerRowGroup(copiedRows))
 		file := apptest.ParquetOf(mixedRows(r, 2*copiedRows, r.IntN(2) == 1), writer...)
@@ -246,7 +246,7 @@ func TestCopiedChunksLoadAsDecodedOnes(t *testing.T) {
 			copied++
 		}
 	}
-	if copied < seeds/2 {
+	if uint64(copied) < seeds/2 {
 		t.Errorf("only %d files were copied", copied)
 	}
 }

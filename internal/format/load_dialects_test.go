@@ -88,7 +88,7 @@ func writeSales(r *rand.Rand, sales []sale) string {
 }
 
 func TestAnyDialectGivesTheSameRows(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range apptest.Seeds(400) {
 		r, w := rand.New(rand.NewPCG(seed, 5)), apptest.NewWorld(t)
 		sales, rows := randomSales(r, 2+r.IntN(30))
 		text := writeSales(r, sales)
@@ -102,7 +102,7 @@ func TestAnyDialectGivesTheSameRows(t *testing.T) {
 }
 
 func TestValuesDoNotDependOnTheSplit(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range apptest.Seeds(8) {
 		r, base := rand.New(rand.NewPCG(seed, 6)), apptest.NewWorld(t)
 		var rows []string
 		for i, count := range []int{5, 9000, 40, 3000} {

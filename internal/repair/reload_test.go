@@ -79,7 +79,7 @@ func TestARestoreThatUndoesARepair(t *testing.T) {
 
 // TestRepairsAgainstAModel has each repair meet a rival, which loads or packs just before the repair commits.
 func TestRepairsAgainstAModel(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range apptest.Seeds(20) {
 		w, random := apptest.NewWorld(t), rand.New(rand.NewPCG(seed, 1))
 		source, table, removed, next := map[string][]string{}, map[string][]string{}, map[string]bool{}, 0
 		run := func() {

@@ -73,7 +73,7 @@ func TestKafkaWidensAndKeepsItsStart(t *testing.T) {
 func TestNoValueIsLost(t *testing.T) {
 	values := []string{`1`, `-7`, `0.5`, `"x"`, `true`, `null`, `[1,2]`, `{"k":1}`, `9007199254740993`, `"2026-01-02"`}
 	types := []string{"STRING", "INT", "BOOLEAN", "DOUBLE", "FLOAT", "DATE", "DECIMAL(38,1)", "STRUCT<k:INT>", "MAP<STRING,INT>"}
-	for seed := range uint64(40) {
+	for seed := range apptest.Seeds(40) {
 		w, random := apptest.NewWorld(t), rand.New(rand.NewPCG(seed, 2))
 		pick := func(from []string) string { return from[random.IntN(len(from))] }
 		w.Put("0.json", `{"id":0,"a":1,"o":{"a":1},"l":[{"a":1}]}`)

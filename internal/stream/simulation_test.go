@@ -34,12 +34,7 @@ var firstSchedule = flag.Uint64("first-schedule", 0, "the seed of the simulation
 
 var schedulesFlag = flag.Uint64("schedules", 1000, "how many schedules each simulation runs; a tenth with -short")
 
-func schedules() uint64 {
-	if testing.Short() {
-		return *schedulesFlag / 10
-	}
-	return *schedulesFlag
-}
+func schedules() uint64 { return apptest.Seeds(*schedulesFlag) }
 
 func packOften(s *app.Config) {
 	s.Limits.CompactFiles, s.Options = 2, s.Options.With(options.AutoCompact.Spec, "true")

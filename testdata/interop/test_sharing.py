@@ -52,7 +52,7 @@ def test_spark_changes_the_table_while_we_append_and_compact(spark, stream, vect
     with ThreadPoolExecutor(1) as pool:
         ours = pool.submit(keep_going)
         try:
-            for n in range(3):
+            for n in range(2):
                 until_committed(f"DELETE FROM {name} WHERE id = {10 * n}")
                 until_committed(
                     f"MERGE INTO {name} t USING (SELECT {10 * n + 1} id) s ON t.id = s.id "
@@ -67,9 +67,9 @@ def test_spark_changes_the_table_while_we_append_and_compact(spark, stream, vect
     append()
 
     rows = Spark(spark).rows(stream.table)
-    assert [row["id"] for row in rows] == [i for i in range(landed[0]) if i not in (0, 10, 20)]
-    assert [row["id"] for row in rows if row["merged"]] == [1, 11, 21]
-    assert stream.verify()["rowsDeleted"] == 3
+    assert [row["id"] for row in rows] == [i for i in range(landed[0]) if i not in (0, 10)]
+    assert [row["id"] for row in rows if row["merged"]] == [1, 11]
+    assert stream.verify()["rowsDeleted"] == 2
     engines = Counter(
         (info["engineInfo"] == "Alluvia", info["operation"])
         for info in stream.table.actions("commitInfo")

@@ -107,7 +107,9 @@ class Moto(Server):
     environment: ClassVar = {"MOTO_S3_ALLOW_CROSSACCOUNT_ACCESS": "false"}
 
     def command(self) -> list[str]:
-        return [os.environ["MOTO"], "-H", HOST, "-p", str(self.port)]
+        python = Path(os.environ["MOTO"]).with_name("python")
+        script = Path(__file__).with_name("moto_server.py")
+        return [str(python), "-I", str(script), "-H", HOST, "-p", str(self.port)]
 
     def direct(self, patch: pytest.MonkeyPatch, port: int) -> None:
         patch.setenv("AWS_ENDPOINT_URL", f"http://{HOST}:{port}")
