@@ -64,7 +64,7 @@ bench: build $(VENV)/installed $(PEERS)/installed $(GNU_TIME)/installed $(if $(f
 		export PEERS_PYTHON=$(PEERS)/bin/python && $(PYTHON) -m bench --folder $(TOOLS)/bench $(ARGS)
 
 docs:
-	go test ./internal/options ./internal/serve -run 'TestPage|TestGenerated' -update
+	go test ./internal/options ./internal/serve ./internal/expr -run 'TestPage|TestGenerated' -update
 
 completions: build
 	mkdir -p bin/completions

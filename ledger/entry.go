@@ -83,6 +83,10 @@ type Load struct {
 	// Malformed counts the malformed records that are rows. Malformations may describe dropped ones too.
 	Malformed     int64         `json:"malformed,omitempty" parquet:"malformed"`
 	Malformations Malformations `json:"malformations,omitempty" parquet:"malformations"`
+	// Filtered and Rejected count the rows that a filter and expectations have taken out. They are not among Rows.
+	Filtered int64        `json:"filtered,omitempty" parquet:"filtered"`
+	Rejected int64        `json:"rejected,omitempty" parquet:"rejected"`
+	Breaches KeptBreaches `json:"breaches,omitempty" parquet:"breaches"`
 	// Margins is the text around the records: a title, a footer or an envelope.
 	Margins string `json:"margins,omitempty" parquet:"margins"`
 	// Omitted is what of the file is neither in the table nor in Margins.
@@ -112,6 +116,9 @@ func (l Load) Successor() Load {
 
 // Kept counts the rows that went into the table.
 func (l Load) Kept() int64 { return l.AllRows() - l.Duplicates }
+
+// GaveRows reports whether the last load had any, even if expressions have taken them all out.
+func (l Load) GaveRows() bool { return l.Rows+l.Filtered+l.Rejected > 0 }
 
 // AllRows counts the rows of every version that was loaded.
 func (l Load) AllRows() int64 { return l.Rows + l.EarlierRows }

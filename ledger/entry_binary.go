@@ -6,29 +6,30 @@ import "encoding/binary"
 // listing decodes one, which is too often for encoding/json. A change here
 // needs a new cacheVersion.
 
-func (e *Entry) flags() [14]*bool {
+func (e *Entry) flags() [15]*bool {
 	omitted := &e.Load.Omitted
 	return [...]*bool{
 		&e.Changed, &e.Escaped, &e.Rotated, &e.Load.Inherited, &e.Load.Replaced, &e.Archive.Absent,
 		&omitted.Parts, &omitted.Margins, &omitted.Records, &omitted.Fields, &omitted.LateRows, &omitted.Repeats, &omitted.Unknown, &omitted.Otherwise,
+		&omitted.Withheld,
 	}
 }
 
-func (e *Entry) numbers() [18]*int64 {
+func (e *Entry) numbers() [20]*int64 {
 	return [...]*int64{
 		&e.Version.Size, &e.Version.Modified.Seconds, &e.Loss.Version, &e.Archive.Time,
 		&e.Load.Size, &e.Load.Rows, &e.Load.Rescued, &e.Load.LeftOut, &e.Load.Dropped, &e.Load.Malformed,
-		&e.Load.EarlierRows, &e.Load.Duplicates, &e.Load.Lost, &e.Load.After,
+		&e.Load.EarlierRows, &e.Load.Duplicates, &e.Load.Lost, &e.Load.After, &e.Load.Filtered, &e.Load.Rejected,
 		&e.Times.Discovered, &e.Times.Processed, &e.Times.Committed, &e.Times.TableVersion,
 	}
 }
 
-func (e *Entry) texts() [15]*string {
+func (e *Entry) texts() [16]*string {
 	return [...]*string{
 		(*string)(&e.State), &e.Version.Tag, &e.Reason, &e.ReadWith, &e.Dismissed, &e.Outgrew, &e.Loss.Cause,
 		&e.Archive.Mode, (*string)(&e.Archive.Folder), (*string)(&e.Archive.Path),
 		&e.Load.Margins, &e.Load.Inode, (*string)(&e.Load.Original),
-		(*string)(&e.Options), (*string)(&e.Load.Malformations),
+		(*string)(&e.Options), (*string)(&e.Load.Malformations), (*string)(&e.Load.Breaches),
 	}
 }
 

@@ -57,11 +57,12 @@ type Manifest struct {
 
 // Totals describes a batch.
 type Totals struct {
-	Files   int64   `json:"files"`
-	Bytes   int64   `json:"bytes"`
-	Rows    int64   `json:"rows"`
-	Rescued int64   `json:"rescued"`
-	Seconds float64 `json:"seconds"`
+	Files    int64    `json:"files"`
+	Bytes    int64    `json:"bytes"`
+	Rows     int64    `json:"rows"`
+	Rescued  int64    `json:"rescued"`
+	Seconds  float64  `json:"seconds"`
+	Screened Screened `json:"screened,omitzero"`
 }
 
 // Backlog is the files that have been found and are not loaded yet.
@@ -82,11 +83,14 @@ func (b *Backlog) Add(other Backlog) {
 
 // Misfit is a column that many of a batch's values did not fit, or with no Column, many malformed records.
 type Misfit struct {
-	Column string    `json:"column,omitempty"`
-	Type   string    `json:"type,omitempty"`
-	Wider  string    `json:"wider,omitempty"`
-	Count  int64     `json:"count"`
-	Time   time.Time `json:"time"`
+	Column string `json:"column,omitempty"`
+	Type   string `json:"type,omitempty"`
+	Wider  string `json:"wider,omitempty"`
+	// Withheld and Cause are as in column.Misfit.
+	Withheld bool      `json:"withheld,omitempty"`
+	Cause    string    `json:"cause,omitempty"`
+	Count    int64     `json:"count"`
+	Time     time.Time `json:"time"`
 }
 
 // Memory is what a stream has settled. Each manifest carries it on.
@@ -108,6 +112,10 @@ type Memory struct {
 	FolderKeys []string `json:"folderKeys,omitempty"`
 	// Habits says how the stream's files are written.
 	Habits habit.Habits `json:"habits,omitzero"`
+	// Screened adds up those of all batches, reloads too.
+	Screened Screened `json:"screened,omitzero"`
+	// SourceColumns is for a stream with expressions.
+	SourceColumns SourceColumns `json:"sourceColumns,omitzero"`
 	// UnnamedRows were loaded while the table had no _source_file.
 	UnnamedRows int64 `json:"unnamedRows,omitempty"`
 	// Kafka is set for a stream whose Source is a cluster.
@@ -165,7 +173,9 @@ func (m *Memory) AddMisfit(more Misfit) {
 		return
 	}
 	all := slices.Clone(m.Misfits)
-	if i := slices.IndexFunc(all, func(known Misfit) bool { return known.Column == more.Column && known.Type == more.Type }); i >= 0 {
+	if i := slices.IndexFunc(all, func(known Misfit) bool {
+		return known.Column == more.Column && known.Type == more.Type && known.Cause == more.Cause
+	}); i >= 0 {
 		all[i].Count += more.Count
 		all[i].Time = more.Time
 	} else {

@@ -23,6 +23,8 @@ type Omitted struct {
 	LateRows bool `json:"lateRows,omitempty" parquet:"lateRows"`
 	// Repeats were dropped for rows that the table may have lost since.
 	Repeats bool `json:"repeats,omitempty" parquet:"repeats"`
+	// Withheld is text that had no column, and was not kept since it may hold what a select list leaves out.
+	Withheld bool `json:"withheld,omitempty" parquet:"withheld"`
 	// Unknown says that format version 1 did not record what was left out. Reading the file again
 	// settles that, or shows that it is now read Otherwise than it was.
 	Unknown   bool `json:"unknown,omitempty" parquet:"unknown"`
@@ -75,6 +77,7 @@ func (e *Entry) Lacks() string {
 		{e.Load.Omitted.Fields, "its fields that the schema lacks"},
 		{e.Load.Omitted.LateRows, "its late rows, which were dropped"},
 		{e.Load.Omitted.Repeats, "some of the rows that its repeats were dropped for"},
+		{e.Load.Omitted.Withheld, "its misfits, malformed records or margins, which may show what --select leaves out"},
 		{e.Load.Omitted.Unknown, "whatever an earlier release left out of it"},
 		{e.Load.Omitted.Otherwise, "the rows that it gives under the stream's present options"},
 	} {

@@ -15,6 +15,7 @@ const (
 	inferredKey     = "alluvia.inferred"
 	notationKey     = "alluvia.notation"
 	addedKey        = "alluvia.added"
+	computedKey     = "alluvia.computed"
 	dateOfKey       = "alluvia.dateOf"
 	dateZoneKey     = "alluvia.dateZone"
 )
@@ -126,6 +127,9 @@ func (f Field) MarshalJSON() ([]byte, error) {
 	if f.Added {
 		set(addedKey, true)
 	}
+	if f.Computed {
+		set(computedKey, true)
+	}
 	if f.DateOf != nil {
 		set(dateOfKey, f.DateOf.Column)
 		set(dateZoneKey, f.DateOf.Zone)
@@ -153,6 +157,7 @@ func (f *Field) UnmarshalJSON(data []byte) error {
 	take(notationKey, &f.Notation)
 	take(unitKey, &f.Unit)
 	take(addedKey, &f.Added)
+	take(computedKey, &f.Computed)
 	if of := new(DateOf); take(dateOfKey, &of.Column) && take(dateZoneKey, &of.Zone) {
 		f.DateOf = of
 	}

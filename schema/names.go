@@ -56,13 +56,18 @@ func HeaderKeys(names []string) []Key {
 
 // CleanName returns a name that Delta allows without column mapping.
 func CleanName(name string) string {
-	words := strings.FieldsFunc(name, func(r rune) bool {
-		return strings.ContainsRune(",;{}()=", r) || unicode.IsSpace(r) || unicode.IsControl(r)
-	})
+	if name != "" && !strings.ContainsFunc(name, isBarred) {
+		return name
+	}
+	words := strings.FieldsFunc(name, isBarred)
 	if len(words) == 0 {
 		return "_unnamed"
 	}
 	return strings.Join(words, "_")
+}
+
+func isBarred(r rune) bool {
+	return strings.ContainsRune(",;{}()=", r) || unicode.IsSpace(r) || unicode.IsControl(r)
 }
 
 // ValidName reports whether Delta allows a name as it is.

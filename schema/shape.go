@@ -1,6 +1,9 @@
 package schema
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Class is a set of sorts of value.
 type Class uint16
@@ -216,4 +219,24 @@ func (s *Shape) Walk(visit func(position *Shape, isMember bool)) {
 		visit(s.Elem, false)
 		s.Elem.Walk(visit)
 	}
+}
+
+// Knows reports whether a record has had the field of a dotted name, or NULL for something that it would be in. s may be nil.
+func (s *Shape) Knows(name []string) bool {
+	switch {
+	case s == nil:
+		return false
+	case len(name) == 0:
+		return true
+	case s.Elem != nil:
+		return s.Elem.Knows(name)
+	}
+	return slices.ContainsFunc(s.Members, func(m *Member) bool {
+		return Field{Name: m.Key.Name}.Answers(name[0]) && (m.isEmpty() || m.Knows(name[1:]))
+	})
+}
+
+// isEmpty reports whether s has seen only NULLs, and objects and arrays with nothing in them.
+func (s *Shape) isEmpty() bool {
+	return s.Seen&^(IsObject|IsArray) == 0 && len(s.Members) == 0 && (s.Elem == nil || s.Elem.isEmpty())
 }

@@ -73,6 +73,8 @@ type Field struct {
 	Branch int
 	// Added marks a column that an option named, and that Alluvia fills.
 	Added bool
+	// Computed marks a column that an expression of a select list has made.
+	Computed bool
 	// DateOf is set for such a column that holds another's day.
 	DateOf *DateOf
 	// Metadata is what other engines keep on the field.

@@ -46,7 +46,8 @@ func filesCommand() *cobra.Command {
 		Long: `Show a row for each source file that the table knows of. With --json the rows have
 the columns of Auto Loader's cloud_files_state, and rows, rescued_rows,
 left_out_rows, left_out_text, dropped_records, malformed_rows, malformed_records
-(the line and cause of the first few), options, table_version, changed and reason.
+(the line and cause of the first few), filtered_rows, dropped_rows,
+failed_expectations, options, table_version, changed and reason.
 
 States, and their short names for --state:
   INGESTED           loaded       its rows are in the table
@@ -156,7 +157,8 @@ func fileCells(file inspect.File) []string {
 		rows, rescued, version = humanize.Comma(file.Rows), humanize.Comma(file.RescuedRows), strconv.FormatInt(*file.TableVersion, 10)
 		committed = strings.Replace((*file.CommitTime)[:len(time.DateTime)], "T", " ", 1)
 	}
-	remarks := []string{fileReason(file), describeMalformed(file)}
+	screened := ledger.Screened{Filtered: file.FilteredRows, Rejected: file.DroppedRows, Breaches: file.FailedExpectations}
+	remarks := []string{fileReason(file), describeMalformed(file), describeScreened(screened)}
 	if len(file.Options) > 0 {
 		remarks = append(remarks, "its own options: "+strings.Join(file.Options.Pairs(), ", "))
 	}

@@ -76,7 +76,9 @@ Exit status:
 		say(os.Stderr, "See '%s --help'.", cmd.CommandPath())
 		return exitUsage
 	}
-	say(os.Stderr, "alluvia: %s", strings.ReplaceAll(storage.Redact(err.Error()), "\n", "; "))
+	for _, line := range errorLines("alluvia: "+storage.Redact(err.Error()), err) {
+		say(os.Stderr, "%s", line)
+	}
 	return int(statusOf(err))
 }
 

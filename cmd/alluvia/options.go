@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -66,6 +67,7 @@ func printNote(line string) { say(os.Stderr, "note: %s", line) }
 type streamFlags struct {
 	pairs, exclude, columns, partitionBy, unset []string
 	name, format, schema, dedupe, watermark     string
+	expressions                                 expressionFlags
 }
 
 func (f *streamFlags) addTo(flags *pflag.FlagSet) {
@@ -77,13 +79,14 @@ func (f *streamFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.name, "stream", app.DefaultStream, "the stream's `NAME`; each source of a table needs its own")
 	flags.StringArrayVar(&f.columns, options.Columns.Flag, nil, "add a column, as `NAME=VALUE`; see docs/schema.md")
 	flags.StringArrayVar(&f.partitionBy, options.PartitionBy.Flag, nil, "partition a new table by `COLUMNS`, such as country or date(placed_at)")
+	f.expressions.addTo(flags)
 	flags.StringVar(&f.dedupe, options.Dedupe.Flag, "", "drop rows that repeat these `COLUMNS` within the watermark")
 	flags.StringVar(&f.watermark, options.Watermark.Flag, "", "the event time and how long keys are kept, as `'COLUMN DELAY'`")
 }
 
 // spec returns the stream that the flags describe.
 func (f *streamFlags) spec(flags *pflag.FlagSet, source, table string) (spec app.Spec, err error) {
-	pairs := f.pairs
+	pairs := slices.Concat(f.pairs, f.expressions.pairs())
 	for option, value := range map[*options.Spec]string{
 		options.Format.Spec:      f.format,
 		options.Schema.Spec:      f.schema,

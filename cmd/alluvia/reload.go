@@ -21,6 +21,7 @@ type reloadFlags struct {
 	pairs, unset         []string
 	stream, source       string
 	choice               repair.Choice
+	expressions          expressionFlags
 	remove, dryRun, json bool
 }
 
@@ -33,8 +34,9 @@ func reloadCommand() *cobra.Command {
 glob is full, or relative to the source. A file that is gone or cannot be read
 keeps its rows. It is safe beside a running stream.
 
-Files are read with the options of the stream's last batch, and -o goes before
-those. For Kafka, give ranges as TOPIC/PARTITION/FIRST-LAST, and --source.
+Files are read with the options of the stream's last batch, and -o, --where,
+--select and --expect go before those.
+For Kafka, give ranges as TOPIC/PARTITION/FIRST-LAST, and --source.
 
 Exit status:
   0  done
@@ -54,6 +56,7 @@ Exit status:
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.pairs, "option", "o", nil, "an option, as `KEY=VALUE`; see docs/options.md")
 	flags.StringArrayVar(&f.unset, "unset", nil, "read these files without the stream's option `KEY`")
+	f.expressions.addTo(flags)
 	flags.StringVar(&f.stream, "stream", "", "the stream's `NAME` (default: the table's only one, or default)")
 	flags.StringVar(&f.source, "source", "", "the stream's source `LOCATION`, where the table does not tell enough")
 	flags.BoolVar(&f.choice.Quarantined, "quarantined", false, "take the quarantined files")
@@ -68,7 +71,7 @@ func (f *reloadFlags) run(ctx context.Context, table string) error {
 	if len(f.choice.Names) == 0 && !f.choice.Quarantined && !f.choice.Changed {
 		return options.Usagef("name the files, or give --quarantined or --changed")
 	}
-	target, err := findTarget(ctx, table, f.stream, f.pairs)
+	target, err := findTarget(ctx, table, f.stream, append(f.pairs, f.expressions.pairs()...))
 	if err != nil {
 		return err
 	}

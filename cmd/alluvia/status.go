@@ -112,6 +112,9 @@ func commandFor(p inspect.Problem, id app.ID) string {
 	case inspect.Changed:
 		return "alluvia reload " + table + " --changed"
 	case inspect.Misfits:
+		if p.Column == "" {
+			return "alluvia status " + table + " --dismiss"
+		}
 		return "alluvia schema retype " + table + " " + terminal.Quote(p.Column) + " " + terminal.Quote(cmp.Or(p.Wider, "STRING"))
 	case inspect.Gaps, inspect.Hanging:
 		return "alluvia offsets " + table
@@ -207,6 +210,10 @@ func printStatus(w io.Writer, all []app.Status) {
 			g.add(fmt.Sprint(b.TableVersion), b.Time.UTC().Format(time.DateTime), humanize.Comma(b.Files), size(b.Bytes), humanize.Comma(b.Rows), humanize.Comma(b.Rescued), fmt.Sprintf("%.1f", b.Seconds))
 		}
 		g.flush()
+	}
+	if len(all) == 1 && describeScreened(all[0].Screened) != "" {
+		say(w, "")
+		say(w, "In all batches: %s", describeScreened(all[0].Screened))
 	}
 	for _, s := range all {
 		printProblems(w, s)

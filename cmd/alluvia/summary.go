@@ -155,6 +155,7 @@ func printDiscovery(w io.Writer, s report.Summary, remote bool) {
 // printRows accounts for all that did not go into its own column. rescued names the column for that.
 // table is empty where the rows are not in one.
 func printRows(w io.Writer, s report.Summary, table, rescued string) {
+	printScreened(w, s)
 	if s.RowsLeftOut > 0 {
 		say(w, "Left out: %s (empty, a repeated header, a title, a footer or a comment)", count(s.RowsLeftOut, "line"))
 	}
@@ -169,6 +170,7 @@ func printRows(w io.Writer, s report.Summary, table, rescued string) {
 		say(w, "Ignored: fields that the schema lacks, in %s", count(s.RowsWithIgnoredFields, "row"))
 	}
 	if s.RowsRescued == 0 {
+		printMisfits(w, s.Misfits)
 		return
 	}
 	say(w, "Rescued: %s with text kept in %s", count(s.RowsRescued, "row"), rescued)
@@ -179,11 +181,18 @@ func printRows(w io.Writer, s report.Summary, table, rescued string) {
 	if n := s.RowsRescued - s.RowsMisfit; n > 0 {
 		say(w, "  %s with fields that the schema lacks", count(n, "row"))
 	}
-	if printMisfits(w, s.Misfits); len(s.Misfits) == 0 {
+	printMisfits(w, s.Misfits)
+	printRetype(w, s.Misfits, table)
+}
+
+// printRetype says how the rescued values of one column get into it.
+func printRetype(w io.Writer, misfits []column.Misfit, table string) {
+	misfits = slices.DeleteFunc(slices.Clone(misfits), func(m column.Misfit) bool { return m.Withheld || m.Cause != "" })
+	if len(misfits) == 0 {
 		return
 	}
 	hasRemedy := func(m column.Misfit) bool { return m.Wider != "" || len(m.Readings()) > 0 }
-	m := s.Misfits[max(slices.IndexFunc(s.Misfits, hasRemedy), 0)]
+	m := misfits[max(slices.IndexFunc(misfits, hasRemedy), 0)]
 	retype := fmt.Sprintf("alluvia schema retype %s %s", terminal.Quote(table), terminal.Quote(m.Column))
 	otherType := cmp.Or(m.Wider, "STRING")
 	switch readings := adviseReadings(m); {
@@ -208,6 +217,15 @@ func adviseReadings(m column.Misfit) string {
 
 func printMisfits(w io.Writer, misfits []column.Misfit) {
 	for _, m := range misfits[:min(len(misfits), maxNames)] {
+		if m.Cause != "" {
+			say(w, "  %s failed in %s: %s", m.Column, count(m.Count, "row"), m.Cause)
+			continue
+		}
+		if m.Withheld {
+			hint := terminal.Quote(m.Column + " " + cmp.Or(m.Wider, "STRING"))
+			say(w, "  %s did not fit %s %s, which is left out: to read them, reload with -o cloudFiles.schemaHints=%s", count(m.Count, "value"), m.Column, m.Type, hint)
+			continue
+		}
 		var advice string
 		switch readings := adviseReadings(m); {
 		case readings != "":

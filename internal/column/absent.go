@@ -27,7 +27,8 @@ func (b *Builder) findExpected(table schema.Type) {
 	}
 	for i, f := range b.Schema.Fields {
 		n := b.root.children[i]
-		if had[f.Name] && !f.Own() && n != b.rescued && n != b.corrupt {
+		isOptional := f.Generation() != "" || f.Default() != "" || b.exposureOf(n) == Unread
+		if had[f.Name] && !f.Own() && !isOptional && n != b.rescued && n != b.corrupt {
 			n.expected = true
 			b.expected = append(b.expected, n)
 		}

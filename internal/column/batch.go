@@ -77,7 +77,9 @@ func AppendRun[T byte | int32](dst []T, value T, count int) []T {
 type Batch struct {
 	Rows int
 	// Slots is about how many values and nulls its columns have in all.
-	Slots   int
+	Slots int
+	// Gaps are in the order of their rows. They are listed only on request.
+	Gaps    []Gap
 	root    *node
 	scratch []levels // for each depth
 }

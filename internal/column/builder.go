@@ -50,6 +50,7 @@ type Builder struct {
 	known       []*node // the columns that files are known to have
 	expected    []*node // those that files filled before the batch
 	derived     []derived
+	defaulted   []*node
 	met         []*node // the fields that have a shape
 	signs       []Sign
 	corrections map[string]schema.Notation // the file's
@@ -127,6 +128,7 @@ func NewBuilder(c Config) *Builder {
 	}
 	b.findExpected(c.Settled)
 	b.findDerived()
+	b.findDefaulted()
 	if c.TakesCensus {
 		b.census = &censusTaker{scalar: b.scalar, room: 2 * c.MaxFields}
 	}
@@ -195,15 +197,14 @@ func (b *Builder) Outgrew() []string { return b.file.outgrew }
 // Rollback takes out the rows added since Begin. It returns false if some were
 // written already, or counted as evidence: then nothing built is of use.
 func (b *Builder) Rollback() bool {
-	if b.file.lasting {
-		return false
-	}
 	b.truncate(b.file.firstRow)
-	return true
+	return !b.file.lasting
 }
 
 func (b *Builder) truncate(rows int) {
 	b.batch.Rows = rows
+	b.truncateGaps(int32(rows))
+	b.truncateNamed(int32(rows))
 	for _, n := range b.root.children {
 		n.truncate(int32(rows))
 	}
@@ -228,6 +229,9 @@ func (b *Builder) Object(r *Record) error {
 		return err
 	}
 	b.noteLoneArray(r.Values[1:])
+	if len(b.defaulted) > 0 {
+		b.noteKeys(r, row)
+	}
 	return b.endRow(row, len(r.Bytes(r.Values[0].Text)))
 }
 
@@ -301,11 +305,21 @@ func (b *Builder) Row(r *Record) error {
 
 // Malformed adds a row of nulls that keeps the text of a broken record.
 func (b *Builder) Malformed(text []byte) error {
+	isWithheld := b.StandIn != nil
+	if isWithheld {
+		text = b.StandIn()
+	}
 	if b.Divert != nil {
+		if isWithheld {
+			b.file.Withheld++
+		}
 		b.file.Dropped, b.file.lasting = b.file.Dropped+1, true
 		return b.Divert(b.file.location, text)
 	}
 	row := b.startRow(nil)
+	if b.ListsGaps {
+		b.rescue.gaps = append(b.rescue.gaps, Gap{Misfit: true, Withheld: isWithheld})
+	}
 	if b.file.Malformed++; b.rescued != nil || b.corrupt == nil {
 		b.rescue.addMalformed(text)
 	} else {
@@ -354,6 +368,7 @@ func (b *Builder) endRow(row int32, size int) error {
 
 // addOwn gives a row the values of Alluvia's own columns.
 func (b *Builder) addOwn(row int32) {
+	b.addGaps(row)
 	if b.rescue.used() && !b.Lossy {
 		b.file.Rescued++
 		if b.rescue.misfit {
@@ -381,6 +396,7 @@ func (b *Builder) addOwn(row int32) {
 
 // count takes in finished rows, and writes the batch if it is full.
 func (b *Builder) count(rows, size int) error {
+	b.noteListed(rows)
 	b.batch.Rows += rows
 	b.file.Rows, b.rows = b.file.Rows+int64(rows), b.rows+int64(rows)
 	b.batch.Slots += rows * b.root.leaves
@@ -446,6 +462,7 @@ func (b *Builder) Shape() *schema.Shape {
 	if b.rows > 0 {
 		b.root.shape.Seen, b.root.shape.Recurs = schema.IsObject, b.rows > 1
 	}
+	b.concealShape()
 	return b.root.shape
 }
 

@@ -63,6 +63,11 @@ type Config struct {
 	IngestedAt time.Time
 	// Write receives the rows. If it is nil, the Builder only gathers evidence.
 	Write func(*Batch) error
+	// ListsGaps has each batch list its Gaps, and the rows that name a column with a default.
+	ListsGaps bool
+	// Mask, if set, says which values may be rescued. StandIn, if set, gives what is kept in the place of a malformed record.
+	Mask    Mask
+	StandIn func() []byte
 	// Divert, if set, takes malformed records in the table's place.
 	Divert func(location string, text []byte) error
 }
@@ -112,7 +117,18 @@ type Counts struct {
 	Dropped int64 `json:"dropped"`
 	// LeftOut counts the lines that are no rows: empty ones, repeated headers, titles and footers.
 	LeftOut int64 `json:"leftOut"`
+	// Filtered and Rejected rows are not among Rows: a filter or an expectation has taken them out.
+	Filtered int64 `json:"filtered,omitempty"`
+	Rejected int64 `json:"rejected,omitempty"`
+	// Withheld records are malformed or have a misfit, whose text is left out and so kept nowhere.
+	Withheld int64 `json:"withheld,omitempty"`
 }
+
+// Excluded counts the rows that expressions have taken out.
+func (c Counts) Excluded() int64 { return c.Filtered + c.Rejected }
+
+// Records counts all that were read.
+func (c Counts) Records() int64 { return c.Rows + c.Dropped + c.Excluded() }
 
 // Add adds other to c.
 func (c *Counts) Add(other Counts) {
@@ -123,12 +139,15 @@ func (c *Counts) Add(other Counts) {
 	c.Ignored += other.Ignored
 	c.Dropped += other.Dropped
 	c.LeftOut += other.LeftOut
+	c.Filtered += other.Filtered
+	c.Rejected += other.Rejected
+	c.Withheld += other.Withheld
 }
 
 // MergeMisfits adds more to all.
 func MergeMisfits(all, more []Misfit) []Misfit {
 	for _, m := range more {
-		if i := slices.IndexFunc(all, func(a Misfit) bool { return a.Column == m.Column }); i >= 0 {
+		if i := slices.IndexFunc(all, func(a Misfit) bool { return a.Column == m.Column && a.Cause == m.Cause && a.Withheld == m.Withheld }); i >= 0 {
 			all[i].Count += m.Count
 			all[i].TooWide += m.TooWide
 		} else {
@@ -144,6 +163,10 @@ type Misfit struct {
 	Type    string `json:"type"`
 	Count   int64  `json:"count"`
 	Example string `json:"example"`
+	// Withheld says that the values are left out. They have no example, and are not rescued.
+	Withheld bool `json:"withheld,omitempty"`
+	// Cause is set for the values that an expression has failed on. Column then names the expression.
+	Cause string `json:"cause,omitempty"`
 	// Option would settle how to read the example, if that was the trouble.
 	Option string `json:"option,omitempty"`
 	// Value is that of Option that would read the example, if only one suggests itself.

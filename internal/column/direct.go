@@ -73,7 +73,7 @@ func (b *Builder) addOwnCleanly(row int) bool {
 		misfits[i] = n.misfits
 	}
 	b.startRow(nil)
-	if !b.rescue.used() && !b.rescue.ignored {
+	if !b.rescue.used() && !b.rescue.ignored && len(b.rescue.gaps) == 0 {
 		b.addOwn(int32(row))
 		return true
 	}

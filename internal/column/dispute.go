@@ -18,6 +18,9 @@ func (b *Builder) checkDispute(n *node, text []byte) {
 	if n.notation&schema.Disputed == 0 || doubt == 0 || n.temporal != (doubt == schema.DoubtOrder) {
 		return
 	}
+	if b.exposureOf(n) == Unread {
+		return
+	}
 	// One option holds for all of a file's columns, and a file may go against both its dates and its numbers.
 	var likelier schema.Notation
 	for _, name := range slices.Sorted(maps.Keys(b.corrections)) {

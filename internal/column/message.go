@@ -148,7 +148,7 @@ func (b *Builder) Bare() error {
 
 // Undecodable is Malformed for a message. Bytes that are not text are kept in base64, under a key that says so.
 func (b *Builder) Undecodable(data []byte, isText bool) error {
-	if isText && utf8.Valid(data) {
+	if isText && utf8.Valid(data) || b.StandIn != nil {
 		return b.Malformed(data)
 	}
 	b.rescue.corrupt += "_base64"

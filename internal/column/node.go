@@ -85,6 +85,10 @@ type node struct {
 
 	// Of a top-level column: files filled it before the batch, and the file at hand names it.
 	expected, listed bool
+	// namedIn has the batch's rows whose records name such a column, if it has a default.
+	namedIn []int32
+
+	whereabouts *whereabouts // nil until it is needed
 }
 
 var noType schema.Type

@@ -201,7 +201,7 @@ func (b *Builder) settle(n *node, owner int32, taken bool, kind Kind, text []byt
 	case taken:
 		n.owners = append(n.owners, owner)
 	case n.notEmpty && len(text) == 0 && n.typ.Kind == schema.String: // It fits the type, but the log would make it NULL.
-		b.rescue.add(n, kind, text, false)
+		b.rescueValue(n, kind, text, false)
 	case b.Exact && n.typ.Kind != schema.None && kind != Number && b.Nulls.Has(text):
 	case n.open && (!n.temporal || !b.scalar.tooFarAhead):
 		b.outgrow(n)
@@ -259,7 +259,7 @@ func (b *Builder) keep(n *node, kind Kind, text []byte, misfit bool) {
 	case b.IgnoreNew && !misfit:
 		b.rescue.ignored = true
 	default:
-		b.rescue.add(n, kind, text, misfit)
+		b.rescueValue(n, kind, text, misfit)
 	}
 }
 
@@ -269,19 +269,28 @@ func (b *Builder) outgrow(n *node) { b.outgrown = b.outgrown || !n.covered }
 func (b *Builder) misfit(n *node, kind Kind, text []byte) {
 	hasColumn := n.typ.Kind != schema.None
 	b.keep(n, kind, text, hasColumn)
-	if hasColumn {
+	if hasColumn && b.exposureOf(n) != Unread {
 		m := &n.misfits
 		if m.Count++; m.Count == 1 {
 			m.Column, m.Type = n.path, n.typ.String()
-			m.Example = strings.ToValidUTF8(string(text[:min(len(text), 60)]), "")
 			if n.wider.Kind != schema.None && !schema.SameKind(n.wider, *n.typ) {
 				m.Wider = n.wider.String()
 			}
-			if kind < Object {
-				b.advise(n, kind, text, m)
-			}
+			b.giveExample(n, kind, text, m)
 		}
 		b.file.lasting = true
+	}
+}
+
+// giveExample describes a column's first misfit, unless its values are concealed.
+func (b *Builder) giveExample(n *node, kind Kind, text []byte, m *Misfit) {
+	if b.exposureOf(n) == Concealed {
+		m.Withheld = true
+		return
+	}
+	m.Example = strings.ToValidUTF8(string(text[:min(len(text), 60)]), "")
+	if kind < Object {
+		b.advise(n, kind, text, m)
 	}
 }
 

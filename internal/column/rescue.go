@@ -22,6 +22,7 @@ type rescue struct {
 	// ignored says that the row had a field that is neither loaded nor rescued.
 	ignored bool
 	corrupt string // the key of a malformed record's text
+	gaps    []Gap
 }
 
 // step is one value at a node.
@@ -30,7 +31,13 @@ type step struct {
 	position int
 }
 
-func (r *rescue) reset() { r.json, r.open, r.misfit, r.ignored = r.json[:0], r.open[:0], false, false }
+func (r *rescue) reset() {
+	r.json = r.json[:0]
+	r.open = r.open[:0]
+	r.gaps = r.gaps[:0]
+	r.misfit = false
+	r.ignored = false
+}
 
 func (r *rescue) used() bool { return len(r.json) > 0 }
 

@@ -53,7 +53,7 @@ type Place struct {
 
 // Route starts a run of records. It returns nil if each must go through Object.
 func (b *Builder) Route() *Router {
-	if !b.takesRuns() || b.root.respelled {
+	if !b.takesRuns() || b.root.respelled || len(b.defaulted) > 0 {
 		return nil
 	}
 	b.objects++

@@ -11,6 +11,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/report"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
+	"github.com/alluvia-dev/alluvia/schema"
 )
 
 // This file keeps a run from changing a stream's meaning by leaving an option out.
@@ -45,6 +46,9 @@ func (d *Definition) stamp(m *ledger.Manifest) {
 	m.SourceGlob = storage.Path(d.Glob)
 	if !options.Dedupe.In(d.Options) {
 		m.Dedupe = nil
+	}
+	if !options.Select.In(d.Options) {
+		m.SourceColumns.Schema = schema.Type{}
 	}
 }
 

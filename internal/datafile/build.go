@@ -69,11 +69,12 @@ func (c *recaster) build(v *column.Vector, rescued, source *cursor, rows int) (l
 
 // selectOwners returns some of a vector's rows.
 func selectOwners(v *column.Vector, owners []int32, rows int) *column.Vector {
-	number := slices.Repeat([]int32{-1}, rows)
-	for i, row := range owners {
-		number[row] = int32(i)
+	dropped := slices.Repeat([]bool{true}, rows)
+	for _, row := range owners {
+		dropped[row] = false
 	}
-	return selectRows(v, number)
+	v, _ = without(v, dropped)
+	return v
 }
 
 // addRecord gives the builder one row with its rescued values put back, and notes in left what remains of those.

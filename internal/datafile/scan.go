@@ -84,25 +84,17 @@ func (s chunk) live() (*column.Vector, int) {
 	if s.liveRows(0, s.rows) == int64(s.rows) {
 		return s.Vector, s.rows
 	}
-	number := make([]int32, s.rows)
-	kept := 0
-	for row := range number {
-		number[row] = -1
-		if s.isLive(row) {
-			number[row] = int32(kept)
-			kept++
-		}
+	deleted := make([]bool, s.rows)
+	for row := range deleted {
+		deleted[row] = !s.isLive(row)
 	}
-	return selectRows(s.Vector, number), kept
+	return without(s.Vector, deleted)
 }
 
-// selectRows is Vector.Select for the vector of whole rows.
-func selectRows(v *column.Vector, number []int32) *column.Vector {
-	out := &column.Vector{Type: v.Type}
-	for _, f := range v.Fields {
-		out.Fields = append(out.Fields, f.Select(number))
-	}
-	return out
+// without returns a copy of the rows that are not dropped, and their number.
+func without(rows *column.Vector, dropped []bool) (*column.Vector, int) {
+	runs, kept := column.AppendRuns(nil, dropped)
+	return new(column.Sieve).KeepRows(rows, runs), kept
 }
 
 // positionName stands for a field's name, which may be one that a Builder fills by itself.

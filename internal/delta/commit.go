@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -115,7 +116,7 @@ func (c Change) follows(ctx context.Context, base, s *Snapshot) error {
 		!reflect.DeepEqual(s.Schema, base.Schema) && !reflect.DeepEqual(s.Schema, c.Schema),
 		repartitions && s.Version != base.Version, !slices.Equal(was.PartitionColumns, is.PartitionColumns),
 		was.Mapped != is.Mapped, was.Materialized != is.Materialized, was.Properties[maxColumnID] != is.Properties[maxColumnID],
-		was.Properties[Pinned] != is.Properties[Pinned],
+		was.Properties[Pinned] != is.Properties[Pinned], !c.Rearranges && !maps.Equal(was.Constraints(), is.Constraints()),
 		!reflect.DeepEqual(was.Clustered, is.Clustered), !slices.Equal(was.ReservedNames(), is.ReservedNames()):
 		return ErrConflict
 	}

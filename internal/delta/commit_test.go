@@ -82,7 +82,7 @@ func TestConflicts(t *testing.T) {
 			name: "an append after clustering", change: appendFile, err: ErrConflict,
 			meanwhile: `{"domainMetadata":{"domain":"delta.clustering","configuration":"{\"clusteringColumns\":[[\"id\"]]}"}}`,
 		},
-		{name: "an append after a constraint", change: appendFile, meanwhile: configured(`"delta.constraints.c":"id > 0"`), err: ErrUnsupported},
+		{name: "an append after a constraint", change: appendFile, meanwhile: configured(`"delta.constraints.c":"id > 0"`), err: ErrConflict},
 		{name: "an append after an unknown feature", change: appendFile, meanwhile: protocolLine(1, 7, "timeTravelTax"), err: ErrUnsupported},
 
 		{name: "a new column after an append", change: addColumn, meanwhile: addLine("c"), files: "a b c new"},

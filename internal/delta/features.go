@@ -29,14 +29,6 @@ var known = strings.Fields(`
 // managed lists those with which a catalog, and not the log, decides what is committed.
 var managed = []string{"catalogManaged", "catalogOwned-preview", "coordinatedCommits-preview", "managedCommit-preview"}
 
-// columnFeatures maps the start of a column's metadata key to its feature.
-var columnFeatures = map[string]string{
-	"delta.invariants":           "invariants",
-	"delta.generationExpression": "generatedColumns",
-	"delta.identity.":            "identityColumns",
-	"CURRENT_DEFAULT":            "allowColumnDefaults",
-}
-
 // ErrUnsupported says that a table has a feature that Alluvia cannot honour.
 var ErrUnsupported = errors.New("which Alluvia does not support")
 
@@ -114,20 +106,14 @@ func (s *Snapshot) CheckKnown() error {
 	return nil
 }
 
-// CheckWritable refuses a table that an append with this schema would wrong.
+// CheckWritable refuses a table that an append with this schema would wrong. Holding the rows
+// to its constraints, invariants, generated columns and defaults is for the writer of the data files.
 func (s *Snapshot) CheckWritable(next schema.Type) error {
 	var refused []string
-	for key := range s.Metadata.Configuration {
-		if strings.HasPrefix(key, "delta.constraints.") {
-			refused = append(refused, "checkConstraints")
-		}
-	}
 	s.Schema.Walk(func(_ string, f schema.Field) {
 		for key := range maps.Keys(f.Metadata) {
-			for prefix, feature := range columnFeatures {
-				if strings.HasPrefix(key, prefix) {
-					refused = append(refused, feature)
-				}
+			if strings.HasPrefix(key, "delta.identity.") {
+				refused = append(refused, "identityColumns")
 			}
 		}
 		if f.MaxLength() == 0 && f.Metadata["__CHAR_VARCHAR_TYPE_STRING"] != nil {

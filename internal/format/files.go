@@ -53,3 +53,8 @@ func (r *Reader) Read(in Input, b Builder) (Report, error) {
 	extent, err := r.files.Read(in, b, &r.state)
 	return r.state.Report(extent), err
 }
+
+// Malformed says where the malformed record is that the Builder is being given. It has no cause.
+func (r *Reader) Malformed() reader.Malformation {
+	return reader.Malformation{Member: r.state.Member, Line: r.state.Cursor.CurrentLine()}
+}

@@ -44,6 +44,10 @@ type File struct {
 	LeftOutText    *string `json:"left_out_text"`
 	DroppedRecords int64   `json:"dropped_records"`
 	MalformedRows  int64   `json:"malformed_rows"`
+	// FilteredRows and DroppedRows were taken out by --where and by rules. FailedExpectations counts the rows that broke each.
+	FilteredRows       int64           `json:"filtered_rows"`
+	DroppedRows        int64           `json:"dropped_rows"`
+	FailedExpectations ledger.Breaches `json:"failed_expectations"`
 	// Malformations describe the first records that were malformed, whether they are rows or were dropped.
 	Malformations []reader.Malformation `json:"malformed_records"`
 	// Options were given for this file alone.
@@ -126,7 +130,7 @@ func fileStates(ctx context.Context, l *ledger.Ledger, visit func(File) error) e
 		delete(unrecorded, e.Path)
 		retained := ""
 		e.Load.Omitted.Unknown = false // That is settled when the file is due.
-		if e.State == ledger.Ingested && e.Load.Rows > 0 && e.Archive.Time == 0 {
+		if e.State == ledger.Ingested && e.Load.GaveRows() && e.Archive.Time == 0 {
 			retained = e.Retained(lastOptions)
 		}
 		f := row(e.Path, e.Version, reasonOf(e, retained))
@@ -147,6 +151,9 @@ func fileStates(ctx context.Context, l *ledger.Ledger, visit func(File) error) e
 		f.LeftOutRows = e.Load.LeftOut
 		f.DroppedRecords = e.Load.Dropped
 		f.MalformedRows = e.Load.Malformed
+		f.FilteredRows = e.Load.Filtered
+		f.DroppedRows = e.Load.Rejected
+		f.FailedExpectations = e.Load.Breaches.Counts()
 		for _, m := range e.Load.Malformations.List() {
 			f.Malformations = append(f.Malformations, reader.Malformation(m))
 		}

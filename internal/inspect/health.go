@@ -30,8 +30,10 @@ type Health struct {
 	// OffsetsBlocked wait behind the OpenTransactions, as of the last run.
 	OffsetsBlocked   int64                   `json:"offsetsBehindOpenTransactions,omitempty"`
 	OpenTransactions ledger.OpenTransactions `json:"openTransactions,omitempty"`
-	Recent           []Batch                 `json:"recentBatches"`
-	Problems         []Problem               `json:"problems"`
+	// Screened is of all its batches.
+	ledger.Screened
+	Recent   []Batch   `json:"recentBatches"`
+	Problems []Problem `json:"problems"`
 }
 
 // Batch describes a committed batch.
@@ -46,7 +48,7 @@ type Problem struct {
 	Count int64  `json:"count"`
 	// Text describes it, or its first case.
 	Text string `json:"text"`
-	// Column is set for Misfits, and Wider to a type that would serve, if one is known.
+	// Column is set for Misfits in one of the table's, and Wider to a type that would serve, if one is known.
 	Column string `json:"column,omitempty"`
 	Wider  string `json:"-"`
 	// Command is for the caller to fill in.
@@ -122,6 +124,7 @@ func (h *Health) read(ctx context.Context, l *ledger.Ledger) error {
 	head := batches[0]
 	h.Source = storage.Text(string(head.Source))
 	h.LastRows = head.LastRows
+	h.Screened = head.Screened
 	h.LastCommit = head.Commit.Time
 	h.TableVersion = head.Commit.TableVersion
 	h.LastRun = status.LastRun
@@ -136,7 +139,7 @@ func (h *Health) read(ctx context.Context, l *ledger.Ledger) error {
 	if f := status.Failure; f.Text != "" && !head.LastRows.After(f.Time) {
 		h.Problems = append(h.Problems, Problem{Kind: Failed, Count: 1, Text: fmt.Sprintf("at %s: %s", f.Time.Format(time.RFC3339), f.Text)})
 	}
-	h.readMisfits(head.Misfits, l.Snapshot.Schema)
+	h.readMisfits(head.Misfits, l.Snapshot.Schema, head.SourceColumns.Schema)
 	chain, err := l.Chain(ctx)
 	if err != nil {
 		return err
@@ -157,14 +160,27 @@ func (h *Health) read(ctx context.Context, l *ledger.Ledger) error {
 }
 
 // readMisfits leaves out those whose column has been given another type since.
-func (h *Health) readMisfits(misfits []ledger.Misfit, table schema.Type) {
+func (h *Health) readMisfits(misfits []ledger.Misfit, table, source schema.Type) {
 	for _, m := range misfits {
 		since := "last at " + m.Time.Format(time.RFC3339)
-		if steps, _ := schema.ParsePath(m.Column); m.Column == "" {
-			h.Problems = append(h.Problems, Problem{Kind: Malformed, Count: m.Count, Text: since})
-		} else if table.At(steps).String() == m.Type {
-			h.Problems = append(h.Problems, Problem{Kind: Misfits, Count: m.Count, Text: fmt.Sprintf("%s is %s; %s", m.Column, m.Type, since), Column: m.Column, Wider: m.Wider})
+		steps, _ := schema.ParsePath(m.Column)
+		p := Problem{Kind: Misfits, Count: m.Count}
+		switch {
+		case m.Column == "":
+			p.Kind = Malformed
+			p.Text = since
+		case m.Cause != "":
+			p.Text = fmt.Sprintf("%s failed, since %s; %s", m.Column, m.Cause, since)
+		case m.Withheld && source.At(steps).String() == m.Type:
+			p.Text = fmt.Sprintf("%s is read as %s, and left out; %s", m.Column, m.Type, since)
+		case !m.Withheld && table.At(steps).String() == m.Type:
+			p.Text = fmt.Sprintf("%s is %s; %s", m.Column, m.Type, since)
+			p.Column = m.Column
+			p.Wider = m.Wider
+		default:
+			continue
 		}
+		h.Problems = append(h.Problems, p)
 	}
 }
 

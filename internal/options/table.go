@@ -8,28 +8,29 @@ import (
 
 // The sections of the reference page.
 const (
-	finding   = "Finding files"
-	batching  = "Batches and state"
-	cleaning  = "Cleaning the source"
-	notifying = "Notifications"
-	typing    = "Schema"
-	writing   = "The table"
-	reading   = "Reading"
-	csv       = "CSV"
-	jsonText  = "JSON"
-	typed     = "Parquet and Avro"
-	avro      = "Avro"
-	xml       = "XML"
-	excel     = "Excel"
-	plainText = "Text"
-	limits    = "Limits"
-	stores    = "Cloud stores"
-	pasted    = "Accepted from pasted jobs"
+	finding      = "Finding files"
+	batching     = "Batches and state"
+	cleaning     = "Cleaning the source"
+	notifying    = "Notifications"
+	typing       = "Schema"
+	transforming = "Expressions"
+	writing      = "The table"
+	reading      = "Reading"
+	csv          = "CSV"
+	jsonText     = "JSON"
+	typed        = "Parquet and Avro"
+	avro         = "Avro"
+	xml          = "XML"
+	excel        = "Excel"
+	plainText    = "Text"
+	limits       = "Limits"
+	stores       = "Cloud stores"
+	pasted       = "Accepted from pasted jobs"
 )
 
 // sections has them in the page's order.
 var sections = []string{
-	finding, batching, notifying, cleaning, typing, writing, reading, csv, jsonText, typed, avro, xml, excel, plainText,
+	finding, batching, notifying, cleaning, typing, transforming, writing, reading, csv, jsonText, typed, avro, xml, excel, plainText,
 	limits, stores, pasted, topics, messages, brokers, deduplicate,
 }
 

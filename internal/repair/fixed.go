@@ -11,6 +11,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/stage"
+	"github.com/alluvia-dev/alluvia/internal/transform"
 	"github.com/alluvia-dev/alluvia/ledger"
 	"github.com/alluvia-dev/alluvia/schema"
 )
@@ -34,6 +35,9 @@ func findFixed(table *delta.Snapshot, streams []options.Set) fixedColumns {
 		if f.DateOf != nil {
 			fixed.add("the column "+f.Name+" holds its date", f.DateOf.Column)
 		}
+	}
+	for _, name := range transform.Constrained(table.Schema, settings) {
+		fixed.add("a constraint, a generated column or a default of the table depends on it", name...)
 	}
 	for _, set := range streams {
 		for _, key := range append(options.Dedupe.Get(set), options.Watermark.Get(set).Column) {

@@ -47,6 +47,12 @@ type Summary struct {
 	RowsWithIgnoredFields int64 `json:"rowsWithIgnoredFields"`
 	// RowsLeftOut were empty, or were a comment, a repeated header, a title or a footer.
 	RowsLeftOut int64 `json:"rowsLeftOut"`
+	// RowsFiltered were taken out by --where, and RowsDropped by a rule. FailedExpectations counts the rows that broke each.
+	RowsFiltered       int64           `json:"rowsFiltered"`
+	RowsDropped        int64           `json:"rowsDropped"`
+	FailedExpectations ledger.Breaches `json:"failedExpectations"`
+	// RecordsWithheld are malformed or have a misfit, whose text is kept nowhere since --select leaves it out.
+	RecordsWithheld int64 `json:"recordsWithheld"`
 	// TooManyMisfits says that RowsMisfit and RecordsDropped are above maxRescuedFraction, or that a value was too wide for its column.
 	TooManyMisfits bool            `json:"tooManyMisfits"`
 	Misfits        []column.Misfit `json:"misfits"`
@@ -147,15 +153,16 @@ type Events struct {
 // NewSummary returns the summary of a pass that starts now. In its JSON no list is null.
 func NewSummary(now time.Time) *Summary {
 	return &Summary{
-		PassedOver:       map[discovery.Reason]int64{},
-		Misfits:          []column.Misfit{},
-		MalformedRecords: []MalformedRecord{},
-		MissingColumns:   []column.MissingColumn{},
-		Problems:         []Problem{},
-		NewColumns:       []string{},
-		WidenedColumns:   []Widened{},
-		Started:          now,
-		waiting:          map[string]bool{},
+		PassedOver:         map[discovery.Reason]int64{},
+		FailedExpectations: ledger.Breaches{},
+		Misfits:            []column.Misfit{},
+		MalformedRecords:   []MalformedRecord{},
+		MissingColumns:     []column.MissingColumn{},
+		Problems:           []Problem{},
+		NewColumns:         []string{},
+		WidenedColumns:     []Widened{},
+		Started:            now,
+		waiting:            map[string]bool{},
 	}
 }
 
@@ -193,7 +200,13 @@ func (s *Summary) AddRows(c column.Counts) {
 	s.RowsLeftOut += c.LeftOut
 	s.RecordsDropped += c.Dropped
 	s.RowsWithIgnoredFields += c.Ignored
+	s.RowsFiltered += c.Filtered
+	s.RowsDropped += c.Rejected
+	s.RecordsWithheld += c.Withheld
 }
+
+// AddBreaches counts the rows of the same that have broken expectations.
+func (s *Summary) AddBreaches(b ledger.Breaches) { s.FailedExpectations = s.FailedExpectations.With(b) }
 
 // AddMalformed names a file's malformed record, if it is among the first.
 func (s *Summary) AddMalformed(path string, m reader.Malformation) {
@@ -242,7 +255,7 @@ func (s *Summary) AddCompaction(c Compaction) {
 
 // AddMisfits takes in those of a batch whose rows and repeats have been added, and judges the whole pass by a limit.
 func (s *Summary) AddMisfits(misfits []column.Misfit, limit MisfitLimit) {
-	records := s.RowsWritten + s.RecordsDropped
+	records := s.RowsWritten + s.RecordsDropped + s.RowsFiltered + s.RowsDropped
 	if s.Deduplication != nil {
 		records += s.Deduplication.RowsDropped
 	}

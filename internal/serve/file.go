@@ -70,6 +70,8 @@ var keys = map[string]key{
 	options.Exclude.Flag: flag(options.Exclude.Spec, "\n"), options.Columns.Flag: flag(options.Columns.Spec, "\n"),
 	options.PartitionBy.Flag: flag(options.PartitionBy.Spec, ","), options.Dedupe.Flag: flag(options.Dedupe.Spec, ","),
 	options.Watermark.Flag: flag(options.Watermark.Spec, ""),
+	options.Where.Flag:     flag(options.Where.Spec, ""), options.Select.Flag: flag(options.Select.Spec, ","),
+	options.Expect.Flag: flag(options.Expect.Spec, "\n"),
 }
 
 // Faults are all that is wrong with a file, each with its line.
@@ -286,6 +288,9 @@ func (r *reader) scalar(key, n *yaml.Node, join string) (string, bool) {
 			return "", false
 		}
 		text, err := expand(item.Value)
+		if key.Value == options.Expect.Flag { // A rule may span lines, which otherwise part the items.
+			text = options.OneLine(text)
+		}
 		if texts = append(texts, text); err != nil {
 			r.faultf(item.Line, "%s: %v", key.Value, err)
 			return "", false

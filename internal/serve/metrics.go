@@ -11,13 +11,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/alluvia-dev/alluvia/internal/app"
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/report"
 	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/ledger"
 )
 
 // totals are a stream's counters since the process started it.
 type totals struct {
 	batches, files, bytes, rows, rescued, malformed, quarantined, duplicates, gaps, failures, overruns int64
+	screened                                                                                           ledger.Screened
 }
 
 func newMonitor(w *Watch, spec app.Spec) *Monitor {
@@ -36,6 +39,7 @@ func (m *Monitor) count(b report.Batch) {
 	t := &m.totals
 	t.batches, t.files, t.bytes, t.rows = t.batches+1, t.files+b.Totals.Files, t.bytes+b.Totals.Bytes, t.rows+b.Totals.Rows
 	t.rescued, t.malformed, t.quarantined, t.gaps = t.rescued+b.Totals.Rescued, t.malformed+b.Malformed, t.quarantined+b.Quarantined, t.gaps+b.Gaps
+	t.screened = t.screened.With(b.Totals.Screened)
 	if b.Repeats != nil {
 		t.duplicates += b.Repeats.RowsDuplicate
 	}
@@ -105,6 +109,8 @@ var metrics = []metric{
 	{"rows_written_total", "Rows added to the table.", func(m *Monitor) float64 { return float64(m.totals.rows) }},
 	{"rows_rescued_total", "Rows with rescued data.", func(m *Monitor) float64 { return float64(m.totals.rescued) }},
 	{"records_malformed_total", "Malformed records, dropped ones too.", func(m *Monitor) float64 { return float64(m.totals.malformed) }},
+	{"rows_filtered_total", "Rows that --where took out.", func(m *Monitor) float64 { return float64(m.totals.screened.Filtered) }},
+	{"rows_dropped_total", "Rows that an expectation dropped.", func(m *Monitor) float64 { return float64(m.totals.screened.Rejected) }},
 	{"rows_duplicate_total", "Rows that deduplication dropped as repeats.", func(m *Monitor) float64 { return float64(m.totals.duplicates) }},
 	{"kafka_gaps_total", "Ranges of offsets that Kafka lost.", func(m *Monitor) float64 { return float64(m.totals.gaps) }},
 	{"failures_total", "Passes and starts that failed.", func(m *Monitor) float64 { return float64(m.totals.failures) }},
@@ -116,6 +122,7 @@ var (
 	durationMetric = metric{name: "batch_duration_seconds", help: "A histogram of the time from a batch's first read to its commit."}
 	sizeMetric     = metric{name: "output_file_bytes", help: "A histogram of the sizes of the data files that batches add."}
 	lagMetric      = metric{name: "kafka_lag", help: "The offsets that are yet to be read, for each topic and partition."}
+	breachMetric   = metric{name: "expectation_failures_total", help: "Rows that broke a rule, for each expectation."}
 )
 
 // collector reads the streams when it is scraped. It describes nothing, since they come and go.
@@ -144,8 +151,14 @@ func (c collector) gather() (all []prometheus.Metric) {
 		}
 	}
 	lag := prometheus.NewDesc("alluvia_"+lagMetric.name, lagMetric.help, []string{"table", "stream", "topic", "partition"}, nil)
+	breaches := prometheus.NewDesc("alluvia_"+breachMetric.name, breachMetric.help, []string{"table", "stream", "expectation"}, nil)
 	for id, m := range c.streams {
 		all = append(all, m.durations, m.sizes)
+		// A rule that nothing has broken has its series too, so that a rate shows the first row that does.
+		for _, rule := range options.ExpectationNames(m.spec.Options) {
+			rows := float64(m.totals.screened.Breaches[rule])
+			all = append(all, prometheus.MustNewConstMetric(breaches, prometheus.CounterValue, rows, storage.Text(id.Table), id.Stream, rule))
+		}
 		for _, p := range cmp.Or(m.state.Lag, &report.Lag{}).Partitions {
 			all = append(all, prometheus.MustNewConstMetric(lag, prometheus.GaugeValue, float64(p.Lag), storage.Text(id.Table), id.Stream, p.Topic, strconv.Itoa(int(p.Partition))))
 		}

@@ -22,7 +22,7 @@ func TestGenerated(t *testing.T) {
 	text, err := os.ReadFile(page)
 	start, _, _ := strings.Cut(string(text), marker)
 	list := "\n| Metric | Meaning |\n|---|---|\n"
-	for _, m := range append(slices.Clone(metrics), lagMetric, durationMetric, sizeMetric) {
+	for _, m := range append(slices.Clone(metrics), lagMetric, breachMetric, durationMetric, sizeMetric) {
 		list += fmt.Sprintf("| `alluvia_%s` | %s |\n", m.name, m.help)
 	}
 	schema, schemaErr := json.MarshalIndent(JSONSchema(), "", " ")

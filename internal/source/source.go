@@ -17,6 +17,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/report"
 	"github.com/alluvia-dev/alluvia/internal/stage"
 	"github.com/alluvia-dev/alluvia/internal/status"
+	"github.com/alluvia-dev/alluvia/ledger"
 )
 
 // Source is where a stream's records come from.
@@ -87,9 +88,9 @@ type Batch interface {
 	// Plan holds the batch against the ledger, and says what is to be read. After a conflict it is
 	// called again with a newer base, and forgets all that it had found.
 	Plan(context.Context, commit.Base) (*stage.Request, error)
-	// Review sees what was staged. advice has the columns that are too narrow for it, and that only
-	// a user can widen. It returns nil to accept the output, or what is to be staged in its place.
-	Review(out *stage.Output, advice map[string]string) (*stage.Request, error)
+	// Review sees what was staged, and what is to be done about the columns that are too narrow
+	// for it. It returns nil to accept the output, or what is to be staged in its place.
+	Review(*stage.Output, stage.Widening) (*stage.Request, error)
 	// Record notes in the request's manifest what became of each input.
 	Record(context.Context, *stage.Output) (Tally, error)
 	// Ack says that what Record noted is committed, or needed no commit. It counts the batch in its pass's summary.
@@ -107,6 +108,7 @@ type Tally struct {
 	// Files were loaded. Rows counts their records, or those of the offsets.
 	Files, Bytes int64
 	Rows         column.Counts
+	Breaches     ledger.Breaches
 	// Quarantined counts files, and Gaps ranges of offsets that are lost.
 	Quarantined, Gaps int64
 }

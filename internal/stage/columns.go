@@ -2,9 +2,11 @@ package stage
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/transform"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -13,6 +15,8 @@ type Columns struct {
 	// Own has all of them, in order. Added are those that --column describes.
 	Own   []schema.Field
 	Added []AddedColumn
+	// Hidden are filled only for expressions to read. Those of a file are among Added too.
+	Hidden []schema.Field
 }
 
 // ParseColumns returns the columns that the options ask for. metadata names those of schema.OwnColumns
@@ -36,6 +40,11 @@ func ParseColumns(set options.Set, metadata []string, envelope []schema.Field) (
 		}
 		c.Own = append(c.Own, *derived)
 	}
+	spec, err := transform.Parse(set)
+	if err != nil {
+		return c, err
+	}
+	c.Own = append(c.Own, spec.OwnColumns()...)
 	if options.CorruptRecordColumn.In(set) {
 		c.Own = append(c.Own, textColumn(options.CorruptRecordColumn.Get(set)))
 	}
@@ -49,6 +58,49 @@ func ParseColumns(set options.Set, metadata []string, envelope []schema.Field) (
 		}
 	}
 	return c, c.checkNames()
+}
+
+// metadataFields are in Spark's order.
+var metadataFields = strings.Fields("file_path file_name file_size file_block_start file_block_length file_modification_time row_index sheet_name")
+
+// HideMetadata adds the fields of _metadata that the expressions name.
+func (c *Columns) HideMetadata(set options.Set) {
+	spec, _ := transform.Parse(set) // ParseColumns has seen them.
+	var named, all []string
+	for _, field := range metadataFields {
+		name := options.Metadata + "." + field
+		isOfRow := name == options.RowIndex || name == options.SheetName
+		switch {
+		case isOfRow && slices.Contains(options.ColumnsOf(set, name), name):
+			named = append(named, name)
+		case isOfRow:
+		case spec.Names(options.Metadata, field):
+			named = append(named, name)
+		default:
+			all = append(all, name)
+		}
+	}
+	if named == nil && spec.Names(options.Metadata) { // The error then has a name to suggest.
+		named = all
+	}
+	for _, name := range named {
+		added := builtIns[name]
+		added.Field.Name = name
+		added.Field.Added = true
+		added.Text = name + "=" + name
+		c.Added = append(c.Added, added)
+		c.Hidden = append(c.Hidden, added.Field)
+	}
+}
+
+// HideEnvelope adds those of some columns that the expressions name, and that the stream does not have.
+func (c *Columns) HideEnvelope(set options.Set, envelope []schema.Field) {
+	spec, _ := transform.Parse(set) // ParseColumns has seen them.
+	for _, f := range envelope {
+		if spec.Names(f.Name) && !schema.HasName(c.Own, f.Name) {
+			c.Hidden = append(c.Hidden, f)
+		}
+	}
 }
 
 func textColumn(name string) schema.Field {

@@ -20,12 +20,12 @@ func (o *Output) Describe(summary *report.Summary) {
 		summary.NewColumns = append(summary.NewColumns, change.Path)
 	}
 	r := remarks{notations: map[schema.Notation][]string{}, doubtful: map[string][]string{}}
-	r.findInNewColumns(o.base.Table.Schema, o.target.schema)
+	r.findInNewColumns(o.target)
 	r.findInValues(o.target)
 	r.print(o.config.Notes, o.config.Settings.TimeZone)
 
 	r.printRemedies(o.config.Notes, o.base.Ledger.Table.Store.Location(""))
-	if items := column.UnknownFormatColumns(o.config.Settings.Options, o.target.schema); len(items) > 0 {
+	if items := column.UnknownFormatColumns(o.config.Settings.Options, o.target.source); len(items) > 0 {
 		o.config.Notes.Once("%s names no column that the table has yet: %s", options.ColumnFormat.Name, report.List(items))
 	}
 
@@ -56,10 +56,10 @@ type nearMiss struct {
 	typ   schema.Type
 }
 
-func (r *remarks) findInNewColumns(before, after schema.Type) {
-	had := before.Paths()
-	after.Walk(func(path string, f schema.Field) {
-		if had[path] {
+func (r *remarks) findInNewColumns(target *target) {
+	had := target.settled.Paths()
+	target.source.Walk(func(path string, f schema.Field) {
+		if had[path] || target.exposure(path) == column.Unread {
 			return
 		}
 		if f.Source != nil {
@@ -74,7 +74,11 @@ func (r *remarks) findInNewColumns(before, after schema.Type) {
 }
 
 func (r *remarks) findInValues(target *target) {
-	target.shape.Visit(target.schema, func(path string, m *schema.Member, f *schema.Field) {
+	target.shape.Visit(target.source, func(path string, m *schema.Member, f *schema.Field) {
+		exposure := target.exposure(path)
+		if exposure == column.Unread {
+			return
+		}
 		if f == nil && target.excess == (schema.Excess{}) {
 			r.valueless = append(r.valueless, path)
 		}
@@ -95,12 +99,12 @@ func (r *remarks) findInValues(target *target) {
 		case shape.InDoubt(t):
 			option := shape.Doubts.Option()
 			r.doubtful[option] = append(r.doubtful[option], path)
-		case t.Kind != schema.String:
+		case t.Kind != schema.String, exposure != column.Stored:
 		case shape.Fractions.Twins() != nil && shape.ButForTwins().Kind.IsNumber():
-			r.twinned = append(r.twinned, nearMiss{leafPath, shape, shape.ButForTwins()})
+			r.twinned = append(r.twinned, nearMiss{target.tablePath(leafPath), shape, shape.ButForTwins()})
 		case shape.Seen&schema.IsBlank != 0:
 			if rest := shape.ButForBlanks(); rest.Kind != schema.None && rest.Kind < schema.String {
-				r.blanked = append(r.blanked, nearMiss{leafPath, shape, rest})
+				r.blanked = append(r.blanked, nearMiss{target.tablePath(leafPath), shape, rest})
 			}
 		}
 	})
@@ -162,7 +166,7 @@ func (c nearMiss) retypeCommand(table string) string {
 
 // findRecordsKey returns the key of an array of structs that is a table's only column, or the only field of some record.
 func (o *Output) findRecordsKey() (key string, found bool) {
-	fields := slices.DeleteFunc(slices.Clone(o.target.schema.Fields), func(f schema.Field) bool {
+	fields := slices.DeleteFunc(slices.Clone(o.target.source.Fields), func(f schema.Field) bool {
 		return f.Own() || slices.ContainsFunc(o.layout.FolderKeys, f.Is)
 	})
 	isLone := map[string]bool{}

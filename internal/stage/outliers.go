@@ -27,7 +27,7 @@ func (w *writer) withoutOutliers(ctx context.Context, all *schema.Shape) (*schem
 
 func (w *writer) canRescueOutliers() bool {
 	target := w.out.target
-	hasRescuedColumn := schema.HasName(target.schema.Fields, target.settings.RescuedColumn)
+	hasRescuedColumn := schema.HasName(target.source.Fields, target.settings.RescuedColumn)
 	return w.template.Columns.Evolve && hasRescuedColumn && !target.failsOnNewColumns()
 }
 

@@ -20,17 +20,19 @@ type Output struct {
 	// Jobs have the outcome of each input. Their own data files may have been joined since.
 	Jobs  []*Job
 	Files []delta.DataFile
-	// Shape is the evidence that the records have brought, also of values that are too wide for their columns.
+	// Shape is the evidence that the records have brought for the table, also of values that are too wide for their columns.
 	Shape   *schema.Shape
 	Misfits []column.Misfit
 	// Repeats is nil unless rows were deduplicated.
 	Repeats *Repeats
 
-	config     *Config
-	base       commit.Base
-	manifest   *ledger.Manifest
-	target     *target
-	layout     Layout
+	config   *Config
+	base     commit.Base
+	manifest *ledger.Manifest
+	target   *target
+	layout   Layout
+	// hasRows counts those that expressions have taken out too.
+	hasRows    bool
 	missing    []column.MissingColumn
 	badRecords []string // paths
 	// swap takes old rows out of the table.
@@ -38,7 +40,12 @@ type Output struct {
 }
 
 // Declared returns the columns whose types a user has given.
-func (o *Output) Declared() schema.Type { return o.target.rules.Declared }
+func (o *Output) Declared() schema.Type {
+	if o.target.selects() { // Those are the source's.
+		return schema.Type{}
+	}
+	return o.target.rules.Declared
+}
 
 // RemoveRows has the batch's commit also take some of the stream's old rows out. It returns how
 // many of each origin go. timed asks for the rows' IngestedAt. It may be called once.
@@ -64,7 +71,8 @@ func (o *Output) Discard(ctx context.Context) {
 func (o *Output) Propose() *commit.Proposal {
 	m := o.manifest
 	target := o.target
-	if len(o.Files) > 0 {
+	if o.hasRows {
+		target.remember(m)
 		m.HasRows = true
 		m.Format = o.layout.Format
 		m.FolderKeys = o.layout.FolderKeys
@@ -91,7 +99,7 @@ func (o *Output) Propose() *commit.Proposal {
 }
 
 func (o *Output) schemaChanges() []schema.Change {
-	return schema.Changes(o.base.Table.Schema, o.target.schema, o.target.shape)
+	return schema.Changes(o.base.Table.Schema, o.target.schema, o.target.tableShape())
 }
 
 // Count adds what the batch has done to a summary that has the batch's rows already.
@@ -107,5 +115,5 @@ func (o *Output) Count(summary *report.Summary) {
 
 // CallsForLook reports whether the batch's records, which have these counts, had too many bad ones.
 func (o *Output) CallsForLook(c column.Counts) bool {
-	return o.config.Settings.Misfits.Exceeded(c.Misfit+c.Dropped, c.Rows+c.Dropped, o.Misfits)
+	return o.config.Settings.Misfits.Exceeded(c.Misfit+c.Dropped, c.Records(), o.Misfits)
 }

@@ -45,7 +45,11 @@ func (r *runner) run(ctx context.Context, template task.Task, jobs []*Job, meanw
 	for i, result := range running.results {
 		jobs[i].Result = result
 		jobs[i].forgetOwnNotation()
+		jobs[i].source = template.Columns.Schema
 		jobs[i].schema = template.Columns.Schema
+		if template.Transform != nil {
+			jobs[i].schema = template.Transform.Table
+		}
 	}
 	return cmp.Or(running.err, err)
 }
@@ -56,6 +60,7 @@ func tasksOf(template task.Task, jobs []*Job) (tasks []task.Task) {
 		t := j.Task
 		t.Options = template.Options.Overlay(t.Options)
 		t.Columns = template.Columns
+		t.Transform = template.Transform
 		t.Habits = template.Habits
 		if t.Positional == nil {
 			t.Positional = template.Positional

@@ -11,6 +11,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/app"
 	"github.com/alluvia-dev/alluvia/internal/app/apptest"
+	"github.com/alluvia-dev/alluvia/internal/column"
 )
 
 func TestKeysThatAreDataDoNotFloodTheSchema(t *testing.T) {
@@ -48,7 +49,7 @@ func TestMisfitsAreCounted(t *testing.T) {
 	w.Run()
 	w.Put("b.json", apptest.IDs(1, 99)+`{"id":"n/a"}`)
 	s := w.Run()
-	w.Equal("1%", []any{s.RowsRescued, s.Misfits, s.NeedsLook()}, []any{1, "[{id BIGINT 1 n/a    0}]", false})
+	w.Equal("1%", []any{s.RowsRescued, s.Misfits, s.NeedsLook()}, []any{1, []column.Misfit{{Column: "id", Type: "BIGINT", Count: 1, Example: "n/a"}}, false})
 	w.Put("c.json", apptest.IDs(1, 98)+"oops\n")
 	w.Equal("over 1%", w.Run().NeedsLook(), true)
 	w.Put("d.json", `{"id":1,"extra":1}`)

@@ -60,7 +60,7 @@ func (t *target) declareOwn(sets []options.Set) (remarks []string) {
 	declared := t.declared
 	for _, own := range sets {
 		for _, f := range ownSchema(own).Fields {
-			has, known := columnType(f.Name, t.snapshot.Schema, declared)
+			has, known := columnType(f.Name, t.settled, declared)
 			switch {
 			case !known:
 				f.Required = false // Other files lack it.
@@ -88,7 +88,7 @@ func columnType(name string, schemas ...schema.Type) (_ schema.Type, found bool)
 func (w *writer) declareLoaded() {
 	var sets []options.Set
 	for _, j := range w.jobs {
-		if slices.ContainsFunc(j.Result.Outcomes, func(o task.Outcome) bool { return o.Rows > 0 }) {
+		if slices.ContainsFunc(j.Result.Outcomes, func(o task.Outcome) bool { return o.Rows+o.Excluded() > 0 }) {
 			sets = append(sets, j.Task.Options)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/report"
+	"github.com/alluvia-dev/alluvia/internal/transform"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -31,6 +32,7 @@ type Settings struct {
 	RescuedColumn string
 	CorruptColumn string
 	Misfits       report.MisfitLimit
+	Transform     *transform.Spec
 	// Dedupe is nil without deduplication.
 	Dedupe *DedupeSettings
 }
@@ -112,6 +114,9 @@ func ParseSettings(set options.Set) (s Settings, err error) {
 		return s, err
 	}
 	if _, err := s.Types.Declared(schema.Type{}); err != nil {
+		return s, err
+	}
+	if s.Transform, err = transform.Parse(set); err != nil {
 		return s, err
 	}
 	s.Dedupe, err = parseDedupe(set)

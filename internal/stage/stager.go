@@ -140,12 +140,13 @@ type Job struct {
 	// Result is nil until it has run.
 	Result *task.Result
 
-	schema schema.Type // that the result was written with
+	// source is the schema that its records were read under, and schema that of its data files.
+	source, schema schema.Type
 }
 
 // Stage writes a batch's rows. After an error none of its data files are left.
 func (s *Stager) Stage(ctx context.Context, base commit.Base, r *Request) (*Output, error) {
-	target, err := newTarget(ctx, &s.config.Settings, base.Table, r.Columns)
+	target, err := newTarget(ctx, &s.config.Settings, base, r.Columns)
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +157,7 @@ func (s *Stager) Stage(ctx context.Context, base commit.Base, r *Request) (*Outp
 			return nil, err
 		}
 	}
-	if len(out.Files) == 0 {
+	if !out.hasRows {
 		if err := target.withoutRows(); err != nil {
 			out.Discard(ctx)
 			return nil, err

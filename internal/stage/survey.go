@@ -40,7 +40,7 @@ func (s Survey) Run(ctx context.Context, jobs []*Job, rows int64, likely *schema
 
 // Rehearse reads all of the jobs that plan gives, as a load would under the table's present schema, and writes nothing.
 func (s *Stager) Rehearse(ctx context.Context, base commit.Base, columns Columns, plan func(Sizing) ([]*Job, error)) ([]*Job, error) {
-	target, err := newTarget(ctx, &s.config.Settings, base.Table, columns)
+	target, err := newTarget(ctx, &s.config.Settings, base, columns)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (s *Stager) Rehearse(ctx context.Context, base commit.Base, columns Columns
 	t := target.template(RememberedLayout(base.Memory), s.config.Now())
 	t.Survey = true
 	t.Whole = true
-	t.Columns.Schema = target.schema
+	t.Columns.Schema = target.source
 	t.Columns.Frozen = true
 	runner := newRunner(&s.config, nil)
 	jobs, err := plan(runner.sizing(false))

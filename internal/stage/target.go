@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/commit"
 	"github.com/alluvia-dev/alluvia/internal/datafile"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -31,24 +32,35 @@ type target struct {
 	setsPartitions bool
 	salt           uuid.UUID // for new columns' physical names
 
-	// shape is the evidence so far, and schema what it calls for. excess is the fields that got no column.
+	// settled has the columns that records have been read under. Without a select list they are the table's.
+	settled schema.Type
+	// shape is the evidence so far, and source the columns that it calls for. excess is the fields that got none.
 	shape  *schema.Shape
-	schema schema.Type
+	source schema.Type
 	excess schema.Excess
+	// schema is the table's for those.
+	schema schema.Type
+	expressions
 }
 
-func newTarget(ctx context.Context, settings *Settings, table *delta.Snapshot, columns Columns) (*target, error) {
-	declared, err := settings.Types.Declared(table.Schema)
-	if err != nil {
-		return nil, err
-	}
+func newTarget(ctx context.Context, settings *Settings, base commit.Base, columns Columns) (*target, error) {
+	table := base.Table
 	t := &target{
 		settings: settings,
 		snapshot: table,
 		columns:  columns,
-		declared: declared,
+		settled:  table.Schema,
 		files:    table.Settings(settings.Properties),
 		salt:     uuid.New(),
+	}
+	t.recallSource(base.Memory)
+	declared, err := settings.Types.Declared(t.settled)
+	if err != nil {
+		return nil, err
+	}
+	t.declared = declared
+	if t.selects() {
+		t.settled = settings.Transform.Redeclare(t.settled, declared)
 	}
 	if settings.Codec != "" {
 		t.files.Properties[delta.Codec] = settings.Codec
@@ -96,21 +108,35 @@ func (t *target) checkPartitions(ctx context.Context) error {
 		cmp.Or(report.List(has), "nothing"), cmp.Or(report.List(asked), "nothing"))
 }
 
-// schemaFor returns the schema that a shape calls for. shape may be nil.
+// schemaFor returns the columns that a shape calls for. shape may be nil.
 func (t *target) schemaFor(shape *schema.Shape) (schema.Type, schema.Excess, error) {
-	next, excess, err := schema.Evolve(t.snapshot.Schema, shape, t.rules)
+	next, excess, err := schema.Evolve(t.settled, shape, t.rules)
 	if err != nil {
 		return next, excess, options.Usagef("%w", err)
 	}
-	next = t.files.MapColumns(next, t.salt)
-	return next, excess, t.snapshot.CheckWritable(next)
+	if !t.selects() {
+		next = t.files.MapColumns(next, t.salt)
+	}
+	return next, excess, nil
 }
 
 // evolve takes a shape as the evidence.
 func (t *target) evolve(shape *schema.Shape) (err error) {
 	t.shape = shape
-	t.schema, t.excess, err = t.schemaFor(shape)
-	return err
+	if t.source, t.excess, err = t.schemaFor(shape); err != nil {
+		return err
+	}
+	t.schema = t.source
+	t.bind()
+	return t.snapshot.CheckWritable(t.schema)
+}
+
+// ready reports why tasks cannot write under the schema so far. More evidence may mend that.
+func (t *target) ready() error {
+	if t.unbound != nil {
+		return t.unbound
+	}
+	return t.partition()
 }
 
 // partition finds the columns that --partition-by names in the schema, if the table is yet to get them.
@@ -135,15 +161,16 @@ func (t *target) withoutRows() error {
 		return err
 	}
 	_ = t.partition() // If that cannot be done yet, the first rows will tell.
-	return nil
+	return t.unbound
 }
 
 // template returns what all tasks of a batch share. Its schema is yet to be set.
 func (t *target) template(layout Layout, ingestedAt time.Time) task.Task {
-	table := t.snapshot.Schema
+	table := t.settled
 	template := task.Task{
 		Options:    t.settings.Options.With(options.Format.Spec, layout.Format),
 		Columns:    column.Layout{Settled: table, Evolve: t.settings.evolves(table), Pins: t.files.Pins()},
+		Transform:  t.layout(schema.Type{}),
 		Habits:     layout.Habits,
 		IngestedAt: ingestedAt,
 	}
@@ -160,7 +187,7 @@ func (t *target) template(layout Layout, ingestedAt time.Time) task.Task {
 
 // failsOnNewColumns reports whether that is the mode, and there is a schema to hold to.
 func (t *target) failsOnNewColumns() bool {
-	hasSchema := !t.snapshot.Schema.Blank() || t.rules.Given
+	hasSchema := !t.settled.Blank() || t.rules.Given
 	return t.settings.Evolution == options.FailOnNewColumns && hasSchema
 }
 
@@ -169,9 +196,9 @@ func (t *target) refuseNewColumns(folderKeys []string) (err error) {
 	if !t.failsOnNewColumns() {
 		return nil
 	}
-	had := t.snapshot.Schema.Paths()
-	t.shape.Visit(t.schema, func(path string, m *schema.Member, f *schema.Field) {
-		if err != nil || f == nil || !f.Inferred || had[path] {
+	had := t.settled.Paths()
+	t.shape.Visit(t.source, func(path string, m *schema.Member, f *schema.Field) {
+		if err != nil || f == nil || !f.Inferred || had[path] || t.exposure(path) == column.Unread {
 			return
 		}
 		if isFolderKey := path == schema.Quote(f.Name) && slices.ContainsFunc(folderKeys, f.Is); !isFolderKey {

@@ -107,10 +107,10 @@ func (w *writer) guessSchema(ctx context.Context) error {
 	if err := target.evolve(&guess); err != nil {
 		return err
 	}
-	if target.partition() == nil {
+	if target.ready() == nil {
 		return nil
 	}
-	// The sample lacks the column to partition by, or an outlier has spoiled its type, so all records are read.
+	// The sample lacks a column to partition by, or has the wrong type for that or for an expression, so all records are read.
 	jobs, err := w.request.Work.Jobs(ctx, survey.Sizing)
 	if err != nil {
 		return err
@@ -129,10 +129,10 @@ func (w *writer) runRounds(ctx context.Context) error {
 	frozen := false
 	for round := 1; ; round++ {
 		// A batch of bad files alone needs no partitions.
-		if err := target.partition(); err != nil && target.shape.Seen != 0 {
+		if err := target.ready(); err != nil && (target.shape.Seen != 0 || target.unbound != nil) {
 			return err
 		}
-		tried := target.schema
+		tried := target.source
 		if err := w.runRound(ctx, round, frozen); err != nil {
 			return err
 		}
@@ -161,13 +161,19 @@ func (w *writer) runRounds(ctx context.Context) error {
 			frozen = true
 			continue
 		}
-		stale := slices.DeleteFunc(slices.Clone(w.jobs), func(j *Job) bool { return j.serves(target.schema) })
+		if target.widenSource() {
+			w.template.Columns.Settled = target.settled
+			if err := target.evolve(target.shape); err != nil {
+				return err
+			}
+		}
+		stale := slices.DeleteFunc(slices.Clone(w.jobs), func(j *Job) bool { return j.serves(target) })
 		if len(stale) == 0 {
 			return nil
 		}
 		w.runner.discard(ctx, stale)
 		// Under a frozen schema a task rescues what does not fit, so that round is the last.
-		frozen = target.excess != schema.Excess{} || round >= maxRounds || reflect.DeepEqual(tried, target.schema)
+		frozen = target.excess != schema.Excess{} || round >= maxRounds || reflect.DeepEqual(tried, target.source)
 	}
 }
 
@@ -189,9 +195,27 @@ func (w *writer) evolveWithoutOutliers(ctx context.Context) (hasOutliers bool, e
 
 func notRun(j *Job) bool { return j.Result == nil }
 
-// serves reports whether a job's files can be committed under a schema.
-func (j *Job) serves(t schema.Type) bool {
-	return !j.Result.Outgrown && (len(j.Result.Files) == 0 || schema.Serves(j.schema, t, j.Result.Shape))
+// serves reports whether a job's files can be committed under a target's schema.
+func (j *Job) serves(t *target) bool {
+	switch {
+	case j.Result.Outgrown:
+		return false
+	case t.transforms() && j.counts().Records() > 0:
+		// Even a column that these records lack may give an expression another type or value.
+		return schema.Serves(j.source, t.source, j.Result.Shape) && len(j.source.Paths()) == len(t.source.Paths())
+	}
+	return len(j.Result.Files) == 0 || schema.Serves(j.source, t.source, j.Result.Shape)
+}
+
+// counts adds up those of a job's inputs.
+func (j *Job) counts() (sum column.Counts) {
+	for i := range j.Result.Outcomes {
+		sum.Add(j.Result.Outcomes[i].Counts)
+	}
+	for _, r := range j.Result.Reads {
+		sum.Add(r.Counts)
+	}
+	return sum
 }
 
 // runRound runs the jobs that have no result, under the schema so far.
@@ -199,7 +223,8 @@ func (w *writer) runRound(ctx context.Context, round int, frozen bool) error {
 	target := w.out.target
 	t := w.template
 	t.Table = target.files
-	t.Columns.Schema = target.schema
+	t.Columns.Schema = target.source
+	t.Transform = target.layout(target.schema)
 	t.Columns.Partitions = target.files.PartitionColumns
 	t.Columns.Frozen = frozen
 	w.runner.showProgress(w.jobs)
@@ -234,30 +259,51 @@ func (w *writer) finish(ctx context.Context) (err error) {
 	if err := target.refuseNewColumns(out.layout.FolderKeys); err != nil {
 		return err
 	}
-	if err := target.columns.checkConstants(target.schema); err != nil {
+	if err := target.columns.checkConstants(target.source); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(w.jobs, func(j *Job) bool { return len(j.Result.Files) > 0 }) {
-		if err := target.partition(); err != nil {
-			return err
-		}
-		if w.repeats != nil {
-			if out.Repeats, err = w.repeats.drop(ctx, out.base, w.request.Manifest, target, w.jobs); err != nil {
-				return err
-			}
-		}
+	if err := w.settleRows(ctx); err != nil {
+		return err
 	}
 	if out.Files, err = w.join(ctx); err != nil {
 		return err
 	}
 	out.Jobs = w.jobs
-	out.Shape = target.shape
+	out.Shape = target.tableShape()
 	for _, j := range w.jobs {
 		out.Misfits = column.MergeMisfits(out.Misfits, j.Result.Misfits)
 		out.missing = column.MergeMissing(out.missing, j.Result.Missing)
 		out.badRecords = append(out.badRecords, j.Result.BadRecords)
 	}
 	return nil
+}
+
+// settleRows holds the rows against the expressions and the partitions, if there are any, and takes the repeats out.
+func (w *writer) settleRows(ctx context.Context) (err error) {
+	out := w.out
+	target := w.out.target
+	var counts column.Counts
+	for _, j := range w.jobs {
+		counts.Add(j.counts())
+	}
+	hasFiles := slices.ContainsFunc(w.jobs, func(j *Job) bool { return len(j.Result.Files) > 0 })
+	// Rows that were taken out have shown their columns as any others do.
+	out.hasRows = hasFiles || counts.Excluded() > 0
+	if !out.hasRows {
+		return nil
+	}
+	if err := target.ready(); err != nil {
+		return err
+	}
+	if counts.Rows+counts.Excluded() > counts.Malformed { // Malformed records show no names.
+		if err := target.checkNames(); err != nil {
+			return err
+		}
+	}
+	if w.repeats != nil && hasFiles {
+		out.Repeats, err = w.repeats.drop(ctx, out.base, w.request.Manifest, target, w.jobs)
+	}
+	return err
 }
 
 // join returns the batch's data files. Small ones that have the final schema are joined by copying their pages.

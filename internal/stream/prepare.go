@@ -59,7 +59,7 @@ func (p *preparer) stage(ctx context.Context, base commit.Base) error {
 		if p.widening, err = p.loader.Widener.Plan(ctx, base, p.out); err != nil {
 			return err
 		}
-		request, err = p.batch.Review(p.out, p.widening.Advice)
+		request, err = p.batch.Review(p.out, p.widening)
 	}
 	return err
 }
@@ -80,17 +80,22 @@ func (p *preparer) recordTotals() {
 	m := p.request.Manifest
 	rows := p.tally.Rows
 	m.Totals = ledger.Totals{Files: p.tally.Files, Bytes: p.tally.Bytes, Rows: rows.Rows, Rescued: rows.Rescued, Seconds: report.Seconds(p.writing)}
+	m.Totals.Screened = ledger.Screened{Filtered: rows.Filtered, Rejected: rows.Rejected, Breaches: p.tally.Breaches}
+	m.Screened = m.Screened.With(m.Totals.Screened)
 	if p.out.Repeats != nil {
 		m.Totals.Rows -= p.out.Repeats.Counts.RowsDropped
 	}
-	if rows.Rows > 0 {
+	if rows.Rows+rows.Excluded() > 0 {
 		m.LastRows = m.IngestedAt
 	}
 	if !p.out.CallsForLook(rows) {
 		return
 	}
 	for _, misfit := range p.out.Misfits {
-		m.AddMisfit(ledger.Misfit{Column: misfit.Column, Type: misfit.Type, Wider: misfit.Wider, Count: misfit.Count, Time: m.IngestedAt})
+		m.AddMisfit(ledger.Misfit{
+			Column: misfit.Column, Type: misfit.Type, Wider: misfit.Wider, Withheld: misfit.Withheld, Cause: misfit.Cause,
+			Count: misfit.Count, Time: m.IngestedAt,
+		})
 	}
 	m.AddMisfit(ledger.Misfit{Count: rows.Malformed + rows.Dropped, Time: m.IngestedAt})
 }
@@ -102,7 +107,7 @@ func (p *preparer) describe(result commit.Result, lastCommit time.Time) report.B
 	b := report.Batch{
 		Manifest:    m,
 		Quarantined: p.tally.Quarantined,
-		Records:     rows.Rows + rows.Dropped,
+		Records:     rows.Records(),
 		Malformed:   rows.Malformed + rows.Dropped,
 		Gaps:        p.tally.Gaps,
 		DataFiles:   p.out.Files,

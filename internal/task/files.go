@@ -25,7 +25,7 @@ func (r Runner) readFiles(ctx context.Context, t Task) (Result, error) {
 	}
 	outcomes := make([]Outcome, len(t.Inputs))
 	corrections := map[storage.Path]map[string]schema.Notation{}
-	mayCopy := !t.Survey
+	mayCopy := !t.Survey && s.plan == nil
 	for {
 		a := &attempt{
 			ctx:         ctx,
@@ -33,10 +33,10 @@ func (r Runner) readFiles(ctx context.Context, t Task) (Result, error) {
 			store:       r.Source,
 			reader:      format.NewReader(t.Options, t.Positional),
 			seeks:       format.Seeks(s.format),
-			out:         r.newOutput(ctx, t, s),
 			known:       knownColumns(t.Columns),
 			corrections: corrections,
 		}
+		a.out = r.newOutput(ctx, t, s, a.placeOfMalformed)
 		if !t.Survey {
 			a.progress.report = r.Progress
 		}
@@ -44,6 +44,11 @@ func (r Runner) readFiles(ctx context.Context, t Task) (Result, error) {
 			a.out.reframer = a.out.sink.NewReframer()
 		}
 		result, err := a.run(outcomes)
+		if s.columns.Mask != nil {
+			for i := range result.Outcomes {
+				result.Outcomes[i].conceal()
+			}
+		}
 		if err != nil || !a.out.spoiled {
 			return result, err
 		}
@@ -68,10 +73,12 @@ type attempt struct {
 	corrections map[storage.Path]map[string]schema.Notation
 
 	// fetcher reads ahead from a remote store. It is nil for a local one.
-	fetcher  *fetcher
-	source   source
-	panicked bool
-	missing  []column.MissingColumn
+	fetcher *fetcher
+	source  source
+	// linesBefore are those of the input's earlier ranges, if they are known.
+	linesBefore int64
+	panicked    bool
+	missing     []column.MissingColumn
 }
 
 // run reads the inputs that have not failed before, and fills in their outcomes.
@@ -136,7 +143,8 @@ func (a *attempt) readInput(in Input) (Outcome, error) {
 	if file.Location == "" {
 		file.Location = storage.Text(a.store.Location(string(in.Path)))
 	}
-	if err := a.out.builder.Begin(file); err != nil {
+	a.linesBefore = in.Before.Lines
+	if err := a.out.begin(file, in.Before.Records); err != nil {
 		return Outcome{}, err
 	}
 	var report format.Report
@@ -158,7 +166,13 @@ func (a *attempt) readInput(in Input) (Outcome, error) {
 		a.rollBack()
 		return Outcome{Status: Corrupt, Reason: a.explain(in, contentErr, report), Fatal: a.out.failedFast}, nil
 	}
-	return a.accept(in, report), nil
+	return a.accept(in, report)
+}
+
+func (a *attempt) placeOfMalformed() string {
+	m := a.reader.Malformed()
+	m.Line += a.linesBefore
+	return m.Place()
 }
 
 // explain says why an input cannot be read, and what would load it.
@@ -176,13 +190,19 @@ func (a *attempt) explain(in Input, err error, report format.Report) string {
 
 // rollBack takes the rows of a failed input out, or spoils the attempt if it is too late for that.
 func (a *attempt) rollBack() {
-	a.out.spoiled = a.out.spoiled || a.panicked || !a.out.builder.Rollback()
+	isTakenOut := !a.panicked && a.out.builder.Rollback()
+	a.out.spoiled = a.out.spoiled || !isTakenOut
 }
 
 // accept returns the outcome of an input that was read to its end.
-func (a *attempt) accept(in Input, report format.Report) Outcome {
+func (a *attempt) accept(in Input, report format.Report) (Outcome, error) {
 	builder := a.out.builder
-	outcome := Outcome{Counts: builder.Counts(), Checksum: a.source.checksum(), Report: report, Outgrew: builder.Outgrew()}
+	outcome, err := a.out.end()
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Checksum = a.source.checksum()
+	outcome.Report = report
 	if in.Start == 0 && outcome.Rows > 0 && !a.task.Survey {
 		a.countMissing(in)
 	}
@@ -190,14 +210,14 @@ func (a *attempt) accept(in Input, report format.Report) Outcome {
 	if in.isRange() {
 		outcome.Signs = slices.Clone(signs)
 		outcome.Points = builder.Points(report.Commas)
-		return outcome
+		return outcome, nil
 	}
 	corrections := column.Corrections(signs)
 	if corrections != nil && a.corrections[in.Path] == nil && !a.task.Survey {
 		a.corrections[in.Path] = corrections
 		a.out.spoiled = true
 	}
-	return outcome
+	return outcome, nil
 }
 
 // countMissing takes in the table's columns that the input lacks.

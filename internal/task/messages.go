@@ -13,6 +13,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/format/message"
 	"github.com/alluvia-dev/alluvia/internal/kafka"
 	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/transform"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -20,6 +21,8 @@ import (
 type Read struct {
 	kafka.Range
 	column.Counts
+	// Findings has a record's offset for its number.
+	transform.Findings
 	Bytes      int64 `json:"bytes"`
 	Tombstones int64 `json:"tombstones"`
 	// Mark is the offset after its last record, or 0, and Epoch that record's leader epoch.
@@ -67,7 +70,7 @@ func (r Runner) readOffsets(ctx context.Context, t Task) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	out := r.newOutput(ctx, t, s)
+	out := r.newOutput(ctx, t, s, func() string { return "see its offset" })
 	defer out.abort()
 	m, err := newMessages(t, s, out, schemaLookup(ctx, r.Kafka.Registry))
 	if err != nil {
@@ -182,7 +185,8 @@ func withoutInferred(t schema.Type) schema.Type {
 // addAll adds some records of one range, and counts them in read.
 func (m *messages) addAll(records []*kafka.Record, added []schema.Folder, read *Read) error {
 	location := fmt.Sprintf("%s%s/%d", kafka.Scheme, read.Topic, read.Number)
-	if err := m.out.builder.Begin(column.File{Location: location, Added: added}); err != nil {
+	m.out.bad.records = records
+	if err := m.out.begin(column.File{Location: location, Added: added}, 0); err != nil {
 		return err
 	}
 	for _, r := range records {
@@ -194,8 +198,16 @@ func (m *messages) addAll(records []*kafka.Record, added []schema.Folder, read *
 		read.Aliases = read.Aliases.With(m.aliases)
 		m.aliases = nil
 	}
+	outcome, err := m.out.end()
+	if err != nil {
+		return err
+	}
+	if v := outcome.Violation; v != nil {
+		v.Record = records[v.Record].Offset
+	}
+	read.Counts.Add(outcome.Counts)
+	read.Findings = read.Findings.With(outcome.Findings)
 	last := records[len(records)-1]
-	read.Add(m.out.builder.Counts())
 	read.Mark = last.Offset + 1
 	read.Epoch = last.LeaderEpoch
 	return nil
@@ -264,6 +276,9 @@ func (m *messages) setAside(cause error, before column.Counts, read *Read) error
 	refused := errors.As(cause, new(column.RecordError))
 	if !refused && !errors.As(cause, &undecodable) {
 		return cause
+	}
+	if m.out.bad.withholds {
+		cause = errors.New(conceal(cause.Error()))
 	}
 	fault := fmt.Errorf("%s partition %d, offset %d: %w", read.Topic, read.Number, m.message.Offset, cause)
 	if read.Fault == "" {

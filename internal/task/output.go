@@ -9,6 +9,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
+	"github.com/alluvia-dev/alluvia/internal/transform"
 	"github.com/alluvia-dev/alluvia/sink"
 )
 
@@ -17,10 +18,14 @@ import (
 type output struct {
 	ctx     context.Context
 	builder *column.Builder
-	sink    *sink.Writer
-	behind  writeBehind
-	bad     badRecords
-	survey  bool
+	// step is nil if the builder's rows are the table's.
+	step   *transform.Step
+	sink   *sink.Writer
+	behind writeBehind
+	bad    badRecords
+	survey bool
+	// location is that of the file or the partition being read.
+	location string
 
 	// spoiled says that the attempt will be repeated, so nothing more is written.
 	spoiled bool
@@ -40,10 +45,11 @@ type output struct {
 	times   Times
 }
 
-func (r Runner) newOutput(ctx context.Context, t Task, s settings) *output {
+// newOutput takes a function that says where a malformed record is, for one whose text may not be kept.
+func (r Runner) newOutput(ctx context.Context, t Task, s settings, placeOfMalformed func() string) *output {
 	o := &output{
 		ctx:     ctx,
-		bad:     badRecords{store: r.BadRecords, ingestedAt: t.IngestedAt},
+		bad:     badRecords{store: r.BadRecords, ingestedAt: t.IngestedAt, withholds: s.columns.Mask != nil},
 		survey:  t.Survey,
 		started: time.Now(),
 	}
@@ -55,7 +61,15 @@ func (r Runner) newOutput(ctx context.Context, t Task, s settings) *output {
 	} else {
 		config.Write = o.write
 	}
-	o.sink = sink.NewWriter(r.Table, t.Columns.Schema, t.Table)
+	if config.Mask != nil {
+		config.StandIn = func() []byte { return []byte("withheld: " + placeOfMalformed()) }
+	}
+	table := t.Columns.Schema
+	if s.plan != nil {
+		table = t.Transform.Table
+		o.addStep(s.plan, &config, t.Kind == ReadOffsets)
+	}
+	o.sink = sink.NewWriter(r.Table, table, t.Table)
 	o.sink.Scratch = r.Scratch
 	o.behind.write = o.sink.Write
 	o.builder = column.NewBuilder(config)
@@ -112,7 +126,7 @@ func (o *output) setAside(location string, text []byte) error {
 	if o.survey || o.spoiled {
 		return nil
 	}
-	if err := o.bad.write(o.ctx, location, text); err != nil {
+	if err := o.bad.writeMalformed(o.ctx, location, text); err != nil {
 		o.storeErr = err
 	}
 	return o.storeErr
@@ -133,6 +147,9 @@ func (o *output) finish() (Result, error) {
 		LoneArray: o.builder.LoneArray(),
 		Census:    o.builder.Census(),
 		Outgrown:  o.builder.Outgrown(),
+	}
+	if o.step != nil {
+		result.Misfits = o.step.Misfits(result.Misfits)
 	}
 	if !result.Outgrown {
 		var err error

@@ -13,6 +13,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/kafka"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/internal/transform"
 	"github.com/alluvia-dev/alluvia/schema"
 )
 
@@ -49,6 +50,8 @@ type Task struct {
 
 	Options options.Set   `json:"options"`
 	Columns column.Layout `json:"columns"`
+	// Transform is set if there are expressions between those columns and the table's: the options', or its own.
+	Transform *transform.Layout `json:"transform,omitempty"`
 	// Habits are those of the stream's earlier files.
 	Habits habit.Habits `json:"habits,omitzero"`
 	// Positional names the fields of CSV files that have no header.
@@ -76,6 +79,14 @@ type Input struct {
 	// Start and End are as in format.Input, and multiples of RangeUnit.
 	Start int64 `json:"start,omitempty"`
 	End   int64 `json:"end,omitempty"`
+	// Before is what lies before a range, once that is known. Only records whose text is withheld need it.
+	Before Stretch `json:"before,omitzero"`
+}
+
+// Stretch is how much there is in some ranges of a file.
+type Stretch struct {
+	Lines   int64 `json:"lines"`
+	Records int64 `json:"records"`
 }
 
 // Status is what became of an input.
@@ -96,9 +107,12 @@ type Outcome struct {
 	// Changed says that the input is Waiting because the store no longer has the version that was asked for.
 	Changed bool `json:"changed,omitempty"`
 	column.Counts
+	transform.Findings
 	// Checksum is of the input's bytes. Those of a file's ranges add up to the file's.
 	Checksum uint64 `json:"checksum,string"`
 	format.Report
+	// MarginsWithheld says that the Report had some, which may show what a select list leaves out.
+	MarginsWithheld bool `json:"marginsWithheld,omitempty"`
 	// Outgrew has the paths of the inferred columns that are too narrow for some of its values.
 	Outgrew []string `json:"outgrew,omitempty"`
 	// Signs and Points are given for a range, which cannot judge them alone.

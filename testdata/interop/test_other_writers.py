@@ -140,11 +140,11 @@ def test_ways_on(writer, stream, table, kept, way):
     assert stream.verify()["rowsLost"] == 0
 
 
-def test_constraints_are_refused_by_name(writer, stream, table):
+def test_a_constraint_outside_the_subset_is_refused_by_name(writer, stream, table):
     writer.create(table)
-    writer.add_constraint(table, "id > 0")
+    writer.add_constraint(table, "cbrt(id) > 0")
     before = table.contents()
     stream.land(rows(1))
 
-    assert "checkConstraints" in stream.refusal()
+    assert "the function cbrt is not supported" in stream.refusal()
     assert table.contents() == before

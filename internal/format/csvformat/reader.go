@@ -253,6 +253,7 @@ func (c *fileReader) addMalformed(b reader.Builder, text []byte, reach int) erro
 		}
 	}
 	c.bad++
+	c.state.Cursor = &c.window
 	return b.Malformed(text)
 }
 

@@ -17,6 +17,7 @@ const notAnObject = "it is not a JSON object"
 // noteMalformed counts the malformed record at the window's position. Only a file's first few are looked into.
 func (j *fileReader) noteMalformed(explain func() string) {
 	j.bad++
+	j.state.Cursor = &j.window
 	if j.bad > reader.MaxMalformations {
 		return
 	}

@@ -14,11 +14,14 @@ type Malformation struct {
 	Cause string `json:"cause"`
 }
 
-func (m Malformation) String() string {
+func (m Malformation) String() string { return m.Place() + ": " + m.Cause }
+
+// Place says where in its file the record is.
+func (m Malformation) Place() string {
 	if m.Member != "" {
-		return fmt.Sprintf("%s, line %d: %s", m.Member, m.Line, m.Cause)
+		return fmt.Sprintf("%s, line %d", m.Member, m.Line)
 	}
-	return fmt.Sprintf("line %d: %s", m.Line, m.Cause)
+	return fmt.Sprintf("line %d", m.Line)
 }
 
 // NoteMalformed describes a record that the reader gives to Builder.Malformed. The line is that

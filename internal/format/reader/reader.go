@@ -17,6 +17,7 @@ import (
 type Reader interface {
 	// Read pushes the input's records into b, and notes in s what else the file has. Any error
 	// that did not come from the input or from b is a fault in the file's content, and says where.
+	// Errors and causes put any of the content in double quotes, as %q does, so that it can be concealed.
 	Read(in Input, b Builder, s *State) (Extent, error)
 }
 

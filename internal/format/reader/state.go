@@ -25,6 +25,9 @@ type State struct {
 	Unread  leftout.Unread
 	Meter   compression.Meter
 
+	// Cursor is set by a reader of lines before it gives a malformed record to the Builder.
+	Cursor interface{ CurrentLine() int64 }
+
 	malformations []Malformation
 }
 

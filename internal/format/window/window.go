@@ -191,6 +191,9 @@ func (w *Window) LineEnd(text []byte) (line, whole int, ok bool) {
 	return line, line + 1, line+1 < len(text) || w.EOF
 }
 
+// CurrentLine returns the line at Pos.
+func (w *Window) CurrentLine() int64 { return w.Line(w.Pos) }
+
 // Errorf returns an error that names the line of a position in Text.
 func (w *Window) Errorf(pos int, format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", w.Line(pos), fmt.Errorf(format, args...))

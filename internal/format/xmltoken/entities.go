@@ -39,7 +39,7 @@ func (t *Reader) scanReference(at int) (end int, err error) {
 	if !isKnown {
 		t.pos = at
 		const advice = "only entities that the file itself declares, of up to %d bytes, are read: put its text in its place"
-		return 0, fmt.Errorf("invalid character entity &%.100s;: "+advice, bytes.ToValidUTF8(name, []byte("?")), maxEntity)
+		return 0, fmt.Errorf("invalid character entity %.100q: "+advice, bytes.ToValidUTF8(name, []byte("?")), maxEntity)
 	}
 	t.replaced = append(t.replaced, text...)
 	return end + len(";"), t.charge(at, max(len(text)-len(name), 0))

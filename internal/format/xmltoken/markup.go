@@ -92,7 +92,7 @@ func (t *Reader) explain(err error) error {
 	case strings.HasPrefix(syntax.Msg, "unexpected EOF"):
 		return errShort
 	}
-	return t.broken(t.pos-1, "%.100s", strings.ToValidUTF8(syntax.Msg, "?"))
+	return t.broken(t.pos-1, "%.100q", strings.ToValidUTF8(syntax.Msg, "?"))
 }
 
 // decodeFrom reads the rest of the text in the encoding that it has declared. An empty name stands for UTF-8.

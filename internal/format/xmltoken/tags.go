@@ -31,7 +31,7 @@ func (t *Reader) scanStartTag() (err error) {
 	if text[i] == '/' {
 		i++
 		if text[i] != '>' {
-			return t.broken(i, "<%.40s> has a stray slash", name)
+			return t.broken(i, "the tag %.40q has a stray slash", name)
 		}
 		t.isEmpty = true
 	}
@@ -56,12 +56,12 @@ func (t *Reader) scanAttribute(from int) (end int, err error) {
 	name := text[from:i]
 	i = skipSpace(text, i)
 	if text[i] != '=' {
-		return 0, t.broken(i, "the attribute %.40s has no value", name)
+		return 0, t.broken(i, "the attribute %.40q has no value", name)
 	}
 	i = skipSpace(text, i+len("="))
 	quote := text[i]
 	if quote != '"' && quote != '\'' {
-		return 0, t.broken(i, "the value of %.40s has no quotes", name)
+		return 0, t.broken(i, "the value of %.40q has no quotes", name)
 	}
 	i++
 	end = nextStop(text, i)
@@ -104,9 +104,9 @@ func (t *Reader) scanEndTag() error {
 	i = skipSpace(t.bytes, i)
 	switch {
 	case t.bytes[i] != '>':
-		return t.broken(i, "the tag </%.40s> has more than its name", name)
+		return t.broken(i, "the end tag %.40q has more than its name", name)
 	case len(t.Open) == 0 || !bytes.Equal(name, t.Name()):
-		return t.broken(i, "</%.100s> closes no such element", bytes.ToValidUTF8(name, []byte("?")))
+		return t.broken(i, "the end tag %.100q closes no such element", bytes.ToValidUTF8(name, []byte("?")))
 	}
 	t.pos = i + len(">")
 	t.closeElement()

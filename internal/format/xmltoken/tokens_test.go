@@ -46,12 +46,12 @@ func TestRefusalsNameTheirLine(t *testing.T) {
 	lines := strings.Repeat("<b/>\n", 50_000)
 	large := `<!DOCTYPE a [<!ENTITY x "` + strings.Repeat("x", maxEntity) + `"><!ENTITY y "&x;&x;">]>`
 	for document, want := range map[string]string{
-		"<a>" + lines + "</b>":                    "line 50001: the XML is broken: </b> closes no such element",
+		"<a>" + lines + "</b>":                    `line 50001: the XML is broken: the end tag "b" closes no such element`,
 		"<a>" + lines + "\n\xff\n</a>":            "line 50002: " + ErrNotUTF8.Error(),
 		"<a>" + lines + "<b\n":                    "line 50002: the file ends inside an element",
 		"<a>\n&#xD83D;</a>":                       "line 2: the XML is broken: a reference such as &#xD83D; names half a character",
 		"<a>" + strings.Repeat("x", 2<<20):        "line 1: the record is longer",
-		large + "&y;":                             "line 1: invalid character entity &y;",
+		large + "&y;":                             `line 1: invalid character entity "y"`,
 		large + strings.Repeat("&x;", 2000):       "line 1: the record is longer",
 		`<?xml encoding="sjis"?>` + "\n\x81 <a/>": "line 2: the text is not valid in its encoding",
 		`<?xml encoding="latin1"?><a/><?xml?>`:    "line 1: the file's documents declare different encodings",

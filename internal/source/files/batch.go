@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -79,10 +80,14 @@ func (b *batch) requestDue() *stage.Request {
 }
 
 // Review implements source.Batch. The batch is staged again without the files whose rows turn out to have no place.
-func (b *batch) Review(out *stage.Output, advice map[string]string) (*stage.Request, error) {
+func (b *batch) Review(out *stage.Output, widening stage.Widening) (*stage.Request, error) {
 	read := b.work.items
 	takeOutcomes(read, out.Jobs)
-	again := quarantineOutgrown(read, advice)
+	again := quarantineOutgrown(read, widening.Advice)
+	// A value that is too wide for its column may break a rule only until that is widened.
+	if !again && len(widening.Columns) == 0 {
+		again = quarantineViolating(read)
+	}
 	if !again {
 		again = holdEmptyVersions(read, b.source.settings)
 	}
@@ -110,6 +115,22 @@ func quarantineOutgrown(items []*item, advice map[string]string) (found bool) {
 			it.outcome = task.Outcome{Status: task.Corrupt, Reason: reason, Outgrew: paths}
 			found = true
 		}
+	}
+	return found
+}
+
+// quarantineViolating keeps out the files that break a constraint, or a rule that says FAIL UPDATE. It reports whether there are any.
+func quarantineViolating(items []*item) (found bool) {
+	for _, it := range items {
+		v := it.outcome.Violation
+		if v == nil || it.outcome.Status != task.Loaded {
+			continue
+		}
+		it.outcome = task.Outcome{Status: task.Corrupt, Reason: v.Describe(fmt.Sprintf("record %d", v.Record+1))}
+		if v.Rule != "" {
+			it.outcome.Breaches = ledger.Breaches{v.Rule: v.Rows}
+		}
+		found = true
 	}
 	return found
 }
@@ -144,6 +165,7 @@ func (b *batch) recordItems(out *stage.Output) (source.Tally, error) {
 
 func (it *item) addTo(tally *source.Tally) {
 	tally.NeedsCommit = true
+	tally.Breaches = tally.Breaches.With(it.outcome.Breaches)
 	switch {
 	case it.isDue():
 		tally.Files++
@@ -173,6 +195,7 @@ func (b *batch) count() {
 	for _, it := range b.items {
 		e := &it.entry
 		o := &it.outcome
+		s.AddBreaches(o.Breaches)
 		switch {
 		case o.Status == task.Waiting:
 			s.AddWaiting(storage.Text(b.source.locate(it.Path)), o.Reason)

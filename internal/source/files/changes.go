@@ -102,9 +102,9 @@ func holdEmptyVersions(items []*item, settings *Settings) (wrote bool) {
 	for _, it := range items {
 		o := &it.outcome
 		takesRowsOut := it.isDue() && it.replaces && it.entry.Load.Rows > 0
-		if takesRowsOut && !it.requested && o.Rows == o.Malformed {
+		if takesRowsOut && !it.requested && o.Rows+o.Excluded() == o.Malformed {
 			it.holdChange("it holds no records now", settings)
-			wrote = wrote || o.Rows+o.Dropped > 0
+			wrote = wrote || o.Records() > 0
 		}
 	}
 	return wrote

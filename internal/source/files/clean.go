@@ -66,7 +66,7 @@ func (c *cleaner) spare(path storage.Path) {
 
 // isDue reports whether a listed file is the very one whose rows were committed long enough ago.
 func (c *cleaner) isDue(f discovery.File, e ledger.Entry) bool {
-	isLoaded := e.State == ledger.Ingested && e.Load.Rows > 0 && !e.Changed && e.Version.Same(f.Version)
+	isLoaded := e.State == ledger.Ingested && e.Load.GaveRows() && !e.Changed && e.Version.Same(f.Version)
 	age := c.source.env.Now().Sub(time.UnixMicro(e.Times.Committed))
 	return isLoaded && e.Archive.Mode == "" && f.Via == "" && age >= c.settings.Retention
 }

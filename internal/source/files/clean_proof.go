@@ -83,6 +83,7 @@ func settleOmitted(load *ledger.Load, o task.Outcome) {
 	load.Omitted.Unknown = false
 	load.Omitted.Parts = load.Omitted.Parts || o.Unread != ""
 	load.Omitted.Margins = o.MarginsCut
+	load.Omitted.Withheld = o.MarginsWithheld
 	load.Omitted.Fields = o.Ignored > 0
 	load.Omitted.Otherwise = o.Rows != load.Rows || o.Rescued > load.Rescued
 }

@@ -36,7 +36,13 @@ func takeOutcomes(items []*item, jobs []*stage.Job) {
 
 // joinRanges adds the outcome of a file's earlier ranges to that of its next.
 func joinRanges(earlier, next task.Outcome) task.Outcome {
+	if v := next.Violation; v != nil {
+		next.Violation = new(*v)
+		next.Violation.Record += earlier.Records()
+	}
+	next.Findings = earlier.With(next.Findings)
 	next.Add(earlier.Counts)
+	next.MarginsWithheld = next.MarginsWithheld || earlier.MarginsWithheld
 	next.Checksum += earlier.Checksum
 	next.Margins = strings.TrimSpace(earlier.Margins + "\n" + next.Margins)
 	next.MarginsCut = next.MarginsCut || earlier.MarginsCut
@@ -120,25 +126,29 @@ func (b *batch) recordLoad(it *item, old ledger.Entry, repeats *stage.Repeats) {
 	load.Dropped = o.Dropped
 	load.Malformed = o.Malformed
 	load.Malformations = keepMalformations(o.Malformations)
+	load.Filtered = o.Filtered
+	load.Rejected = o.Rejected
+	load.Breaches = o.Breaches.Keep()
 	load.Margins = o.Margins
 	load.Omitted = ledger.Omitted{
-		Parts:   o.Unread != "",
-		Margins: o.MarginsCut,
-		Records: o.Dropped > 0 && b.source.config.BadRecords == nil,
-		Fields:  o.Ignored > 0,
+		Parts:    o.Unread != "",
+		Margins:  o.MarginsCut,
+		Records:  o.Dropped > 0 && b.source.config.BadRecords == nil,
+		Fields:   o.Ignored > 0,
+		Withheld: o.Withheld > 0 || o.MarginsWithheld,
 	}
 	if repeats != nil {
 		dropped, late := repeats.From(b.source.sourceFile(it))
 		load.Duplicates += dropped
 		load.Omitted.LateRows = late
 	}
-	if o.Rows > 0 && !it.hasOwnOptions() {
+	if load.GaveRows() && !it.hasOwnOptions() {
 		b.request.Manifest.Habits.Learn(o.Habits)
 	}
 	e.State = ledger.Ingested
 	e.Reason = o.Unread
 	e.Loss = ledger.Loss{}
-	if o.Rows == 0 {
+	if !load.GaveRows() {
 		e.Reason = cmp.Or(o.Unread, "it holds no records")
 		e.ReadWith = b.source.settings.readWith(it.own)
 	}

@@ -108,7 +108,7 @@ func (s *sample) Describe(v *report.Preview) {
 	v.Provisional = !s.listedAll || s.filesNew > previewFiles
 	for _, it := range s.items {
 		v.Files = append(v.Files, it.preview())
-		if it.outcome.Rows+it.outcome.Dropped >= s.maxRows {
+		if it.outcome.Records() >= s.maxRows {
 			v.Provisional = true
 		}
 	}

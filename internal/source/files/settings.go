@@ -157,7 +157,11 @@ func parseColumns(set options.Set) (stage.Columns, error) {
 			return stage.Columns{}, options.Usagef("%s: %s needs a kafka:// source", options.MetadataColumns.Name, f.Name)
 		}
 	}
-	return stage.ParseColumns(set, metadata, nil)
+	columns, err := stage.ParseColumns(set, metadata, nil)
+	if err == nil {
+		columns.HideMetadata(set)
+	}
+	return columns, err
 }
 
 // loadsChanged reports whether a loaded file is read again when it changes.

@@ -46,7 +46,7 @@ func (w *work) Check(jobs []*stage.Job) (kept []*stage.Job, _ error) {
 			n++
 		}
 		if n == 1 || rangesAreSound(jobs[:n]) {
-			kept = append(kept, jobs[:n]...)
+			kept = append(kept, w.placeRanges(jobs[:n])...)
 		} else {
 			whole := jobs[0].Task.Inputs[0]
 			whole.End = 0
@@ -55,6 +55,22 @@ func (w *work) Check(jobs []*stage.Job) (kept []*stage.Job, _ error) {
 		jobs = jobs[n:]
 	}
 	return kept, nil
+}
+
+// placeRanges has those ranges read again that withhold a record's text. They give its place instead, which rests on the ranges before.
+func (w *work) placeRanges(ranges []*stage.Job) []*stage.Job {
+	placed := slices.Clone(ranges)
+	var before task.Stretch
+	for i, j := range ranges {
+		in, o := j.Task.Inputs[0], j.Result.Outcomes[0]
+		if o.Withheld > 0 && in.Before != before {
+			in.Before = before
+			placed[i] = w.planner().newJob(find(w.items, in.Path), in)
+		}
+		before.Lines += o.Lines
+		before.Records += o.Records()
+	}
+	return placed
 }
 
 // rangesAreSound reports whether each range was read, ended where the next began, and judged the file's notation right.

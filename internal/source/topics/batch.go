@@ -65,8 +65,8 @@ func (b *batch) countGaps(head *ledger.Manifest) {
 }
 
 // Review implements source.Batch.
-func (b *batch) Review(_ *stage.Output, advice map[string]string) (*stage.Request, error) {
-	return nil, refuseOutgrown(advice)
+func (b *batch) Review(_ *stage.Output, widening stage.Widening) (*stage.Request, error) {
+	return nil, refuseOutgrown(widening.Advice)
 }
 
 // refuseOutgrown stops a stream whose values would become NULL in a column that a user can widen. Records cannot wait as files can.
@@ -77,9 +77,30 @@ func refuseOutgrown(advice map[string]string) error {
 	return stage.Strictf("%s", strings.Join(slices.Sorted(maps.Values(advice)), "; "))
 }
 
+// refuseViolation stops a stream at a record that breaks a constraint, or a rule that says FAIL UPDATE.
+func refuseViolation(jobs []*stage.Job) error {
+	for _, j := range jobs {
+		for _, r := range j.Result.Reads {
+			v := r.Violation
+			if v == nil {
+				continue
+			}
+			advice := "change the rule, or skip the record with alluvia offsets --reset"
+			if v.Rule == "" {
+				advice = "-o " + options.BadRecordsPath.Name + "=FOLDER sets such records aside"
+			}
+			return stage.Strictf("%s: %s", v.Describe(fmt.Sprintf("%s partition %d, offset %d", r.Topic, r.Number, v.Record)), advice)
+		}
+	}
+	return nil
+}
+
 // Record implements source.Batch.
 func (b *batch) Record(ctx context.Context, out *stage.Output) (source.Tally, error) {
 	if err := b.checkEpochs(ctx, out.Jobs); err != nil {
+		return source.Tally{}, err
+	}
+	if err := refuseViolation(out.Jobs); err != nil {
 		return source.Tally{}, err
 	}
 	b.jobs = out.Jobs
@@ -129,13 +150,14 @@ func recordReads(offsets *ledger.Offsets, out *stage.Output) (tally source.Tally
 				position.Mark = r.Mark
 				position.Epoch = r.Epoch
 			}
-			if r.Rows > r.Malformed+r.Tombstones {
+			if r.Rows+r.Excluded() > r.Malformed+r.Tombstones {
 				offsets.Decoded = true
 			}
 			passed += r.End - r.Start
 			tally.Inputs++
 			tally.Bytes += r.Bytes
 			tally.Rows.Add(r.Counts)
+			tally.Breaches = tally.Breaches.With(r.Breaches)
 		}
 	}
 	for i := range offsets.Positions {

@@ -37,7 +37,7 @@ func (s *Source) settleFormat(m *ledger.Manifest) (decoding, error) {
 		s.env.Notes.Once("%s is not needed: only avro and protobuf take their schemas from there", options.RegistryAddress.Name)
 	}
 	if m.Format != "" {
-		table := s.env.Session.Base().Table.Schema
+		table := m.ColumnsRead(s.env.Session.Base().Table.Schema, set)
 		declared, err := stage.ParseTypes(set).Declared(table)
 		if err != nil {
 			return decoding{}, err
@@ -112,27 +112,35 @@ func parseColumns(set options.Set) (stage.Columns, error) {
 	if err != nil {
 		return stage.Columns{}, err
 	}
-	var envelope []schema.Field
+	var envelope, others []schema.Field
 	for _, f := range schema.Envelope(raw) {
 		name := "_" + strings.TrimPrefix(f.Name, "_")
 		wanted := raw || slices.Contains(metadata, name)
 		switch name {
-		case schema.MessageKey: // A key that is decoded is data.
-			wanted = wanted && !options.KeyFormat.In(set)
+		case schema.MessageKey:
+			if options.KeyFormat.In(set) { // A key that is decoded is data.
+				continue
+			}
 		case schema.Headers:
 			wanted = slices.Contains(metadata, name) || options.IncludeHeaders.Get(set)
 		}
 		if wanted {
 			envelope = append(envelope, f)
+		} else {
+			others = append(others, f)
 		}
 	}
 	columns, err := stage.ParseColumns(set, metadata, envelope)
+	if err != nil {
+		return columns, err
+	}
+	columns.HideEnvelope(set, others)
 	for _, added := range columns.Added {
 		if added.OfFile {
 			return columns, options.Usagef("--column %s: that describes a file, and the source is Kafka", added.Text)
 		}
 	}
-	return columns, err
+	return columns, nil
 }
 
 func defaultMetadata() []string {

@@ -123,12 +123,15 @@ func (r *reload) gapOf(span kafka.Range) ledger.Gap {
 }
 
 // Review implements source.Batch.
-func (r *reload) Review(_ *stage.Output, advice map[string]string) (*stage.Request, error) {
-	return nil, refuseOutgrown(advice)
+func (r *reload) Review(_ *stage.Output, widening stage.Widening) (*stage.Request, error) {
+	return nil, refuseOutgrown(widening.Advice)
 }
 
 // Record implements source.Batch. It has the old rows taken out, unless one of them has no record to take its place.
 func (r *reload) Record(ctx context.Context, out *stage.Output) (source.Tally, error) {
+	if err := refuseViolation(out.Jobs); err != nil {
+		return source.Tally{}, err
+	}
 	r.jobs = out.Jobs
 	tally := recordReads(r.plan.offsets(), out)
 	tally.NeedsCommit = true

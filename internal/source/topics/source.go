@@ -104,9 +104,10 @@ func countReads(summary *report.Summary, jobs []*stage.Job) {
 		k.AddTimes(j.Result.Times.Waiting, j.Result.Times.Decoding, j.Result.Times.Writing)
 		for _, r := range j.Result.Reads {
 			summary.AddRows(r.Counts)
+			summary.AddBreaches(r.Breaches)
 			summary.BytesLoaded += r.Bytes
 			k.Offsets += r.End - r.Start
-			k.Records += r.Rows + r.Dropped
+			k.Records += r.Records()
 			k.Tombstones += r.Tombstones
 			k.Undecodable = cmp.Or(k.Undecodable, r.Fault, r.KeyFault)
 		}

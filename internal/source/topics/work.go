@@ -53,7 +53,8 @@ func (w *work) Layout(context.Context) (stage.Layout, error) {
 
 // records returns about how many the stream has had, once this work is loaded.
 func (w *work) records() int64 {
-	records := countOffsets(w.ranges)
+	screened := w.plan.manifest.Screened
+	records := countOffsets(w.ranges) + screened.Filtered + screened.Rejected
 	for _, position := range w.plan.offsets().Positions {
 		records += position.Rows
 	}
@@ -126,7 +127,7 @@ func (w *work) Check(jobs []*stage.Job) ([]*stage.Job, error) {
 			return jobs, nil
 		}
 		for _, r := range j.Result.Reads {
-			values += r.Rows + r.Dropped - r.Tombstones
+			values += r.Records() - r.Tombstones
 			bad += r.Malformed + r.Dropped
 			fault = cmp.Or(fault, r.Fault)
 		}

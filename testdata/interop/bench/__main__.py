@@ -11,6 +11,7 @@ from pathlib import Path
 from bench import (
     cluster,
     dedupe,
+    expressions,
     latency,
     limits,
     service,
@@ -28,6 +29,7 @@ from harness.stream import alluvia
 OTHERS = {
     **{"spark": spark, "limits": limits, "tables": tables, "kafka": topic, "dedupe": dedupe},
     **{"service": service, "soak": soak, "cluster": cluster, "verbs": verbs},
+    "expressions": expressions,
 }
 
 

@@ -26,6 +26,8 @@ class Job:
     known: bool = False
     european: bool = False
     partition: str = ""
+    # Only DuckDB takes a query, in which the files are the table source.
+    query: str = "FROM source"
 
 
 def duckdb_reader(job: Job, columns: str = "") -> str:
@@ -54,7 +56,8 @@ def with_duckdb(job: Job) -> Work:
     target = f"'{job.out}/data.parquet' (COMPRESSION snappy)"
     if job.partition:
         target = f"'{job.out}' (FORMAT parquet, COMPRESSION snappy, PARTITION_BY {job.partition})"
-    return lambda: db.execute(f"COPY (FROM {duckdb_reader(job, columns)}) TO {target}")
+    query = job.query.replace("FROM source", f"FROM {duckdb_reader(job, columns)}")
+    return lambda: db.execute(f"COPY ({query}) TO {target}")
 
 
 def polars_scan(job: Job, schema: Any = None) -> Any:

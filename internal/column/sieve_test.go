@@ -48,27 +48,25 @@ func TestSelectKeepsTheChosenRowsAsTheyAre(t *testing.T) {
 		})
 		return all
 	}
+	var sieve Sieve
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		v := NewVector("", columns)
-		number := make([]int32, 30)
-		for row := range number {
+		dropped := make([]bool, 30)
+		for row := range dropped {
 			for _, f := range v.Fields {
 				addRandom(random, f, int32(row))
 			}
 		}
 		var want []string
-		for row, text := range texts(v, len(number)) {
-			number[row] = -1
-			if random.Uint64N(4) <= seed%4 {
-				number[row] = int32(len(want))
+		for row, text := range texts(v, len(dropped)) {
+			dropped[row] = random.Uint64N(4) > seed%4
+			if !dropped[row] {
 				want = append(want, text)
 			}
 		}
-		for i, f := range v.Fields {
-			v.Fields[i] = f.Select(number)
-		}
-		if got := texts(v, len(want)); !slices.Equal(got, want) {
+		runs, kept := AppendRuns(nil, dropped)
+		if got := texts(sieve.KeepRows(v, runs), kept); !slices.Equal(got, want) {
 			t.Fatalf("seed %d:\n got %v\nwant %v", seed, got, want)
 		}
 	}

@@ -1,0 +1,55 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/internal/column"
+)
+
+// Verdict lists the rows for which a condition is not TRUE. Each list ascends.
+type Verdict struct {
+	// Unmet are those for which it is FALSE or NULL.
+	Unmet []int32
+	// Open are those for which it depends on a gap.
+	Open     []int32
+	Failures []Failure
+}
+
+// Test is Eval for a condition. The values at the gaps count as not known, and not as NULL.
+func (p *Program) Test(rows *column.Vector, count int, gaps []column.Gap) Verdict {
+	p.run(rows, count, gaps)
+	p.listFailures(count)
+	unmet := sized(p.verdict.Unmet, count)
+	open := p.verdict.Open[:0]
+	found := 0
+	for row, s := range p.root.states[:count] {
+		unmet[found] = int32(row)
+		found += int(bit(s == null) | bit(s == present)&^p.root.ints[row])
+		if s == lacking {
+			open = append(open, int32(row))
+		}
+	}
+	p.verdict = Verdict{Unmet: unmet[:found], Open: open, Failures: p.failures}
+	if len(p.unknown) > 0 && len(gaps) > 0 {
+		p.reopen(gaps)
+	}
+	return p.verdict
+}
+
+// reopen deals with the rows that have a value for a name that the scope lacks. The program has taken that for NULL.
+func (p *Program) reopen(gaps []column.Gap) {
+	hasValue := map[int32]bool{}
+	for _, gap := range gaps {
+		for _, fault := range p.unknown {
+			hasValue[gap.Row] = hasValue[gap.Row] || gap.Path.Overlaps(fault.Name)
+		}
+	}
+	v := &p.verdict
+	for _, row := range v.Unmet {
+		if hasValue[row] {
+			v.Open = append(v.Open, row)
+		}
+	}
+	slices.Sort(v.Open)
+	v.Unmet = slices.DeleteFunc(v.Unmet, func(row int32) bool { return hasValue[row] })
+}
