@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"math"
-
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
@@ -103,17 +101,13 @@ func (l *loader) load(out *vec, from *column.Vector, slots []int32, count int) (
 	}
 	switch out.layout {
 	case intLayout:
-		for i, value := range from.Ints[:len(slots)] {
-			out.ints[slots[i]] = value
-		}
+		scatter(out.ints, from.Ints, slots)
 		for _, odd := range from.Odd {
 			out.states[slots[odd]] = outsideCalendar
 		}
 		return len(from.Odd) > 0
 	case floatLayout:
-		for i, bits := range from.Ints[:len(slots)] {
-			out.floats[slots[i]] = math.Float64frombits(uint64(bits))
-		}
+		scatter(unsafecast.Slice[int64](out.floats), from.Ints, slots)
 	case decimalLayout:
 		for i, slot := range slots {
 			out.decimals[slot] = int128FromBytes(from.Bytes[i*column.DecimalSize:])
@@ -135,6 +129,16 @@ func (l *loader) load(out *vec, from *column.Vector, slots []int32, count int) (
 		return l.loadEntries(out, from, slots)
 	}
 	return hasOddTimes
+}
+
+func scatter(dst, values []int64, slots []int32) {
+	if len(slots) == len(dst) {
+		copy(dst, values)
+		return
+	}
+	for i, slot := range slots {
+		dst[slot] = values[i]
+	}
 }
 
 func (l *loader) loadEntries(out *vec, from *column.Vector, slots []int32) (hasOddTimes bool) {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -127,18 +128,31 @@ func lowerCase() caseMapper { return caseMapper{cases.Lower(language.Und), 'A'} 
 func (m caseMapper) append(dst []byte, s string) []byte {
 	start := len(dst)
 	dst = append(dst, s...)
-	mapped := dst[start:]
-	var all byte
-	for i, c := range mapped {
-		all |= c
-		mapped[i] = c ^ byte(bit(c-m.first < 26))<<5
-	}
-	if all < utf8.RuneSelf {
+	if m.flipASCII(dst[start:]) {
 		return dst
 	}
 	// With room for the most that it can grow, the text is mapped in one piece. A final sigma depends on that.
 	dst, _, _ = transform.Append(m.caser, slices.Grow(dst[:start], 3*len(s)), bytesOf(s)) // Casers do not fail.
 	return dst
+}
+
+// flipASCII changes the case of the letters, eight bytes at a time. It reports false for text that is not all ASCII, which it spoils.
+func (m caseMapper) flipASCII(text []byte) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	toFirst := ones * uint64(utf8.RuneSelf-m.first)
+	pastLast := toFirst - 26*ones
+	var all uint64
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		all |= word
+		letters := (word + toFirst) &^ (word + pastLast) & highs
+		binary.LittleEndian.PutUint64(text, word^letters>>2)
+	}
+	for i, c := range text {
+		all |= uint64(c)
+		text[i] = c ^ byte(bit(c-m.first < 26))<<5
+	}
+	return all&highs == 0
 }
 
 func (b *binder) mapCase(x *node, mapper caseMapper) *node {

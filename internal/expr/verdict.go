@@ -15,17 +15,23 @@ type Verdict struct {
 	Failures []Failure
 }
 
+// unmetBy has a bit for FALSE and one for TRUE, by a row's state. A branch would be mispredicted.
+var unmetBy = [...]uint8{present: 0b01, null: 0b11, lacking: 0}
+
 // Test is Eval for a condition. The values at the gaps count as not known, and not as NULL.
 func (p *Program) Test(rows *column.Vector, count int, gaps []column.Gap) Verdict {
 	p.run(rows, count, gaps)
 	p.listFailures(count)
+	states, truths := p.root.states[:count], p.root.ints[:count]
 	unmet := sized(p.verdict.Unmet, count)
-	open := p.verdict.Open[:0]
 	found := 0
-	for row, s := range p.root.states[:count] {
+	for row, s := range states {
 		unmet[found] = int32(row)
-		found += int(bit(s == null) | bit(s == present)&^p.root.ints[row])
-		if s == lacking {
+		found += int(unmetBy[min(s, lacking)] >> (truths[row] & 1) & 1)
+	}
+	open := p.verdict.Open[:0]
+	for row := 0; row < count && len(gaps) > 0; row++ {
+		if states[row] == lacking {
 			open = append(open, int32(row))
 		}
 	}

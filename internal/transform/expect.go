@@ -21,7 +21,9 @@ func (s *Step) expect() {
 	var violations []int32
 	for i := range s.plan.rules {
 		r := &s.plan.rules[i]
-		broken := s.findBroken(r)
+		verdict := r.formula.Test(f.table, f.count, nil)
+		f.noteFailures(r.formula, f.table, verdict.Failures, -1)
+		broken := s.stillThere(untrue(verdict))
 		s.books.breach(r.Name, len(broken))
 		for _, row := range broken {
 			s.failed.broken = append(s.failed.broken, breach{row, r.Name})
@@ -29,7 +31,7 @@ func (s *Step) expect() {
 		switch {
 		case len(broken) == 0:
 		case r.Action == expr.DropRow:
-			s.dropBroken(r, broken)
+			s.dropBroken(r, broken, verdict)
 		case r.Action == expr.FailUpdate:
 			cause := fmt.Sprintf("breaks the expectation %s (%s)", r.Name, r.Expr)
 			for _, row := range broken {
@@ -50,14 +52,11 @@ func (s *Step) expect() {
 	}
 }
 
-// findBroken returns the rows that break a rule as the table would have them. They are valid until the next call.
-func (s *Step) findBroken(r *rule) []int32 {
-	f := &s.frame
-	verdict := r.formula.Test(f.table, f.count, nil)
-	f.noteFailures(r.formula, f.table, verdict.Failures, -1)
+// stillThere returns those of some rows that are not dropped. They are valid until the next call.
+func (s *Step) stillThere(rows []int32) []int32 {
 	s.failed.rows = s.failed.rows[:0]
-	for _, row := range untrue(verdict) {
-		if !f.dropped[row] {
+	for _, row := range rows {
+		if !s.frame.dropped[row] {
 			s.failed.rows = append(s.failed.rows, row)
 		}
 	}
@@ -65,12 +64,14 @@ func (s *Step) findBroken(r *rule) []int32 {
 }
 
 // dropBroken rejects the rows that break a rule, but for those in which that may be due to a failure or a rescued value.
-func (s *Step) dropBroken(r *rule, broken []int32) {
+func (s *Step) dropBroken(r *rule, broken []int32, verdict expr.Verdict) {
 	f := &s.frame
+	if gaps := s.tableGaps(); len(gaps) > 0 {
+		verdict = r.formula.Test(f.table, f.count, gaps)
+	}
 	reason := "the record breaks the expectation " + r.Name
-	sure := r.formula.Test(f.table, f.count, s.tableGaps()).Unmet
 	for _, row := range broken {
-		if _, isSure := slices.BinarySearch(sure, row); isSure {
+		if _, isSure := slices.BinarySearch(verdict.Unmet, row); isSure {
 			s.rejects = append(s.rejects, reject{row, reason})
 		}
 	}
