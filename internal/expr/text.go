@@ -9,6 +9,8 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 	"golang.org/x/text/transform"
+
+	"github.com/alluvia-dev/alluvia/internal/swar"
 )
 
 // All text is valid UTF-8, and its positions count code points.
@@ -138,21 +140,20 @@ func (m caseMapper) append(dst []byte, s string) []byte {
 
 // flipASCII changes the case of the letters, eight bytes at a time. It reports false for text that is not all ASCII, which it spoils.
 func (m caseMapper) flipASCII(text []byte) bool {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	toFirst := ones * uint64(utf8.RuneSelf-m.first)
-	pastLast := toFirst - 26*ones
+	toFirst := swar.LowBits * uint64(utf8.RuneSelf-m.first)
+	pastLast := toFirst - 26*swar.LowBits
 	var all uint64
 	for ; len(text) >= 8; text = text[8:] {
 		word := binary.LittleEndian.Uint64(text)
 		all |= word
-		letters := (word + toFirst) &^ (word + pastLast) & highs
+		letters := (word + toFirst) &^ (word + pastLast) & swar.HighBits
 		binary.LittleEndian.PutUint64(text, word^letters>>2)
 	}
 	for i, c := range text {
 		all |= uint64(c)
 		text[i] = c ^ byte(bit(c-m.first < 26))<<5
 	}
-	return all&highs == 0
+	return all&swar.HighBits == 0
 }
 
 func (b *binder) mapCase(x *node, mapper caseMapper) *node {
