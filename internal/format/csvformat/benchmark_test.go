@@ -28,7 +28,8 @@ func BenchmarkRead(b *testing.B) {
 			files := format.NewReader(options.Set{options.Format.Name: format.CSV}, nil)
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := files.Read(format.Input{Name: "a.csv", Body: strings.NewReader(text.String())}, &discard{}); err != nil {
+				in := format.Input{Name: "a.csv", Body: strings.NewReader(text.String()), Head: strings.NewReader(text.String())}
+				if _, err := files.Read(in, &discard{}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -136,18 +136,18 @@ func cellsOf(r *column.Record) []string {
 	return cells
 }
 
-// hasNames reports whether the scanned row, which has this text, has the header's names in any order.
+// hasNames reports whether a record, which has this text, has the header's names in any order.
 // Files that were joined have a header for each part.
-func (c *fileReader) hasNames(text []byte) bool {
+func (c *fileReader) hasNames(r *column.Record, text []byte) bool {
 	width := c.shape.Width
-	if len(c.record.Values) != width || width == 1 || c.settings.rules.RepeatedHeaders == tabular.No {
+	if len(r.Values) != width || width == 1 || c.settings.rules.RepeatedHeaders == tabular.No {
 		return false
 	}
 	// This spares nearly all rows the sorting.
-	if !c.isAsLongAsHeader(text) || !c.isName(c.record.Bytes(c.record.Values[width-1].Text)) {
+	if !c.isAsLongAsHeader(text) || !c.isName(r.Bytes(r.Values[width-1].Text)) {
 		return false
 	}
-	fields := slices.Sorted(slices.Values(cellsOf(&c.record)))
+	fields := slices.Sorted(slices.Values(cellsOf(r)))
 	names := slices.Sorted(slices.Values(c.names))
 	return slices.Equal(fields, names)
 }
@@ -176,8 +176,6 @@ func (c *fileReader) repeatHeader(b reader.Builder, text []byte) error {
 			return c.window.Errorf(c.window.Pos, "the row %.60q has the header's names in another order: set %s if it is data, or %s if it orders the columns anew",
 				text, c.state.Advice(options.RepeatedHeaders.Spec, "false"), c.state.Advice(options.RepeatedHeaders.Spec, "true"))
 		}
-		c.reordered = true
-		c.sums = nil
 	}
 	b.LeaveOut()
 	_, err := b.Header(schema.HeaderKeys(names))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alluvia-dev/alluvia/internal/app/apptest"
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/format/formattest"
 	"github.com/alluvia-dev/alluvia/internal/habit"
@@ -139,6 +140,71 @@ var layoutCases = []layoutCase{
 	{
 		name: "a total counts a malformed record", text: "k,n\na,10\n\"b\" c,20\nd,5\nTotal,35\n",
 		want: "k¦n/a¦10/d¦5", malformed: "line 3: text follows", margins: "Total,35",
+	},
+	{
+		name: "subtotals with units", text: "region,item,n,currency,unit\nN,a,10,EUR,kg\nN,b,20,EUR,kg\nTotal North,,30,EUR,kg\nS,a,1,EUR,kg\nS,b,2,EUR,kg\nTotal,,3,EUR,kg\nW,a,5,EUR,kg\n",
+		doubt: "line 4", want: "region¦item¦n¦currency¦unit/N¦a¦10¦EUR¦kg/N¦b¦20¦EUR¦kg/S¦a¦1¦EUR¦kg/S¦b¦2¦EUR¦kg/W¦a¦5¦EUR¦kg", margins: "Total North,,30,EUR,kg\nTotal,,3,EUR,kg",
+	},
+	{
+		name: "subtotals in full rows", text: "region,rep,item,n\nN,Ann,a,10\nN,Bob,b,20\nTotal R0,All reps,All items,30\nS,Cy,a,5\n",
+		doubt: "line 4", want: "region¦rep¦item¦n/N¦Ann¦a¦10/N¦Bob¦b¦20/S¦Cy¦a¦5", margins: "Total R0,All reps,All items,30",
+	},
+	{
+		name: "a firm with the number of the one above", text: "firm,land,trade,n\nShell,UK,Oil,100\nTotal Energies,FR,Oil,100\nEni,IT,Oil,70\n",
+		want: "firm¦land¦trade¦n/Shell¦UK¦Oil¦100/Total Energies¦FR¦Oil¦100/Eni¦IT¦Oil¦70",
+	},
+	{
+		name: "a total counts a malformed record below a label", text: "r,k,n\nA,b,1\nA,Total Wine,3\nA,i,10\nA,i,10\nA,x,10,extra\nTotal,,34\n",
+		want: "r¦k¦n/A¦b¦1/A¦Total Wine¦3/A¦i¦10/A¦i¦10", malformed: "line 6: it has 4 fields", margins: "Total,,34",
+	},
+	{
+		name: "a subtotal counts a malformed record", text: "k,n\na,10\n\"b\" c,20\nd,5\nSubtotal,35\ne,1\n",
+		doubt: "line 5", want: "k¦n/a¦10/d¦5/e¦1", malformed: "line 3: text follows", margins: "Subtotal,35",
+	},
+	{
+		name: "a name right below a subtotal", text: "k,n\nA,10\nB,20\nSubtotal,30\nTotal Wine,7\nC,5\nD,6\nSubtotal,18\n",
+		doubt: "line 4", want: "k¦n/A¦10/B¦20/Total Wine¦7/C¦5/D¦6", margins: "Subtotal,30\nSubtotal,18",
+	},
+	{
+		name: "a name right above the last total", text: "k,n\nA,10\nB,20\nSubtotal,30\nTotal Wine,7\nSubtotal,7\nTotal,37\n",
+		doubt: "line 4", want: "k¦n/A¦10/B¦20/Total Wine¦7", margins: "Subtotal,30\nSubtotal,7\nTotal,37",
+	},
+	{
+		name: "subtotals of subtotals", text: "k,n\na,10\nSubtotal,10\nb,20\nSubtotal,20\nUK Total,30\nc,5\nSubtotal,5\nSubtotal,0\nd,6\nSubtotal,6\nUS Total,11\nWest Total,41\ne,1\n",
+		doubt: "line 3", want: "k¦n/a¦10/b¦20/c¦5/d¦6/e¦1", margins: "*",
+	},
+	{
+		name: "a name below reordered columns", text: "day,shop,memo,n\n2024-01-02,Shop,card,1.25\nday,memo,shop,n\n2024-01-02,,Total Wine,5.25\n2024-01-03,,Shop,2\n",
+		want: "day¦shop¦memo¦n/2024-01-02¦Shop¦card¦1.25/2024-01-02¦Total Wine¦¦5.25/2024-01-03¦Shop¦¦2",
+	},
+	{
+		name: "sums follow reordered columns", text: "k,n,m\na,10,100\nb,20,200\nk,m,n\nc,400,40\nSubtotal,700,70\nk,n,m\nd,5,50\nSubtotal,5,50\ne,1,2\n",
+		doubt: "line 6", want: "k¦n¦m/a¦10¦100/b¦20¦200/c¦40¦400/d¦5¦50/e¦1¦2", margins: "Subtotal,700,70\nSubtotal,5,50",
+	},
+	{
+		name: "a small sum by chance", text: "k,n,price\nSoap,1,1.20\nBread,1,0.85\nColgate Total,2,3.49\nMilk,1,0.99\n",
+		want: "k¦n¦price/Soap¦1¦1.20/Bread¦1¦0.85/Colgate Total¦2¦3.49/Milk¦1¦0.99",
+	},
+	{
+		name: "small sums by chance under the option", options: "totalRow=true", text: "k,n\nSoap,1\nColgate Total,1\nTea,1\nColgate Total,1\nMilk,1\n",
+		want: "k¦n/Soap¦1/Colgate Total¦1/Tea¦1/Colgate Total¦1/Milk¦1",
+	},
+	{name: "a small sum in the last row", text: "k,n\na,1\nb,4\nTotal sales,5\n", doubt: "may be a total", want: "k¦n/a¦1/b¦4", margins: "Total sales,5"},
+	{
+		name: "a small sum with a gap", text: "r,k,n\nSouth,screw,5\nWest Total,,5\nEast,nail,2\n",
+		doubt: "line 3", want: "r¦k¦n/South¦screw¦5/East¦nail¦2", margins: "West Total,,5",
+	},
+	{
+		name: "a small sum with its group's name", text: "k,n\nSouth,5\nSouth Total,5\nEast,2\n",
+		doubt: "line 3", want: "k¦n/South¦5/East¦2", margins: "South Total,5",
+	},
+	{
+		name: "a small sum that a later one bears out", options: "totalRow=true", text: "k,n\na,5\nSouth Total,5\nb,30\nc,40\nEast Total,70\nd,1\n",
+		doubt: `below ["South Total"`, want: "k¦n/a¦5/South Total¦5/b¦30/c¦40/East Total¦70/d¦1",
+	},
+	{
+		name: "a population", text: "area,sex,n\nA0,Men,10\nA0,Women,12\nA0,Total population,22\nA1,Men,9\n",
+		doubt: "line 4", want: "area¦sex¦n/A0¦Men¦10/A0¦Women¦12/A1¦Men¦9", margins: "A0,Total population,22",
 	},
 	{name: "a lone row called Total", text: "firm,n\nTotal,1,\n", want: "firm¦n/Total¦1"},
 
@@ -279,14 +345,38 @@ func TestTheTotalOfALongFile(t *testing.T) {
 	if _, sound := readInRanges(t, text, int64(len(text)/2)); sound {
 		t.Error("a range has judged a total")
 	}
-	// A member of an archive can be read only once.
-	archive := formattest.Zip(t, "a.csv", text)
-	_, err = read(t, "a.zip", archive)
-	if err == nil {
-		t.Fatal("the total was not doubted")
+}
+
+func TestALongMemberIsJudgedLikeAPlainFile(t *testing.T) {
+	const rows = 120_000 // So many are unpacked on a second goroutine.
+	start := "shop,memo,n\n" + strings.Repeat("Shop,card,3\n", rows)
+	end := strings.Repeat("Shop,card,1\n", 1000)
+	for _, c := range []struct {
+		text, doubt string
+		rows        int
+	}{
+		{text: start + "Total,,360000\n", rows: rows},
+		{text: start + "Total Wine,,60.50\n" + end, rows: rows + 1001},
+		{text: start + "North Total,card,360000\n" + end, doubt: "line 120002: "},
+	} {
+		members := []string{"README", "x", "a.csv", c.text, "b.csv", "shop,memo,n\nShop,card,1\n", "c.csv.gz", apptest.Gzipped(c.text)}
+		for name, file := range map[string]string{"a.zip": formattest.Zip(t, members...), "a.tar.gz": apptest.Gzipped(apptest.TarOf(members...))} {
+			for _, in := range []format.Input{{Name: name}, {Name: name, Random: strings.NewReader(file)}} {
+				got, err := readInput(t, in, file)
+				isLoaded := err == nil && len(got.rows()) == 2*c.rows+1
+				if c.doubt == "" && !isLoaded || !strings.Contains(fmt.Sprint(err), c.doubt) {
+					t.Errorf("%s with %.20q: got %d rows, %v", name, c.text[len(start):], len(got.rows()), err)
+				}
+			}
+		}
 	}
-	if got, err = read(t, "a.zip", archive, adviceIn(err)[0]...); err != nil || len(got.rows()) != rows {
-		t.Errorf("the advice gives %d rows, %v", len(got.rows()), err)
+}
+
+func TestTheSubtotalOfVeryManyGroups(t *testing.T) {
+	region := strings.Repeat("widget,3\nSubtotal,3\n", 1000) + "Region Total,3000\n"
+	got, err := read(t, "a.csv", "item,qty\n"+region+region+"Land Total,6000\nnail,1\n", "totalRow=true")
+	if err != nil || len(got.rows()) != 2001 {
+		t.Errorf("got %d rows, %v", len(got.rows()), err)
 	}
 }
 
@@ -357,6 +447,10 @@ func TestSheetsAreJudgedAlike(t *testing.T) {
 		{
 			name: "subtotals", text: "item,qty\na,10\nb,20\nSubtotal,30\nc,5\nSubtotal,5\nTotal,35",
 			doubt: "totalRow", want: "item¦qty/a¦10/b¦20/c¦5", margins: "Subtotal,30\nSubtotal,5\nTotal,35",
+		},
+		{
+			name: "names and small sums", text: "item,qty\nSoap,1\nColgate Total,1\nSubtotal,2\nTotal Wine,7\nSubtotal,7\nSouth,5\nSouth Total,5\nEast,2",
+			doubt: "row 4", want: "item¦qty/Soap¦1/Colgate Total¦1/Total Wine¦7/South¦5/East¦2", margins: "Subtotal,2\nSubtotal,7\nSouth Total,5",
 		},
 		{name: "an odd first value", text: "name,n\nAnn,pending\nBob,7\nCy,8\nDi,6", want: "name¦n/Ann¦pending/Bob¦7/Cy¦8/Di¦6"},
 		{name: "a firm called Total", text: "item,qty\na,10\nTotal,30", want: "item¦qty/a¦10/Total¦30"},

@@ -65,7 +65,7 @@ func (c *fileReader) skipFooter(b reader.Builder) (skipped bool, err error) {
 	footer.Shape = c.shape
 	if c.isFirstOfRange() {
 		footer.AfterGap = true
-		mayBeFooter, _ := footer.Confirm(cut.Lines, func(*tabular.Line) (bool, error) { return true, nil })
+		mayBeFooter, _ := footer.Confirm(cut.Lines, func(*tabular.Line, bool) (bool, error) { return true, nil })
 		if mayBeFooter {
 			return false, errors.New("a footer depends on the rows before this range")
 		}

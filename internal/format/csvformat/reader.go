@@ -48,11 +48,13 @@ type file struct {
 
 	// sums has the rows so far. It is nil until a total calls for it.
 	sums *tabular.Sums
+	// summedNames is the order of its columns, which a repeated header may change.
+	summedNames []string
 
 	good, bad int
 	firstBad  malformation
-	// hasQuotes says that some field was quoted, and reordered that a repeated header has moved the columns.
-	hasQuotes, reordered bool
+	// hasQuotes says that some field was quoted.
+	hasQuotes bool
 	// hasLoneOtherQuote says that a field has started with the quote that is not heeded, and nothing closed it.
 	hasLoneOtherQuote bool
 	// lastKeyed says that the latest row starts with a digit.
@@ -88,8 +90,8 @@ func (c *fileReader) Read(in reader.Input, b reader.Builder, s *reader.State) (e
 	}
 	extent.First = w.At()
 	c.firstRow = w.At()
-	if c.settings.rules.TotalRow == tabular.Yes && !in.IsRange() {
-		c.sums = &tabular.Sums{}
+	if c.sumsAsItReads() {
+		c.startSums()
 	}
 	err = c.readRows(b)
 	extent.Next = w.At()
@@ -203,6 +205,9 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 			return err
 		}
 	}
+	if c.sums != nil {
+		c.addToSums(&c.record, text)
+	}
 	switch {
 	case count == 1 && c.isBlankLine(text):
 		// In a table of one column it is counted, since it may have been meant as a NULL.
@@ -211,7 +216,7 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 		}
 	case count > 0 && reach == 0 && c.shape.Width > 1:
 		b.LeaveOut()
-	case c.hasNames(text):
+	case c.hasNames(&c.record, text):
 		err = c.repeatHeader(b, text)
 	case c.shape.Fits(count, reach):
 		err = c.addRow(b, text)
@@ -228,9 +233,6 @@ func (c *fileReader) readRecord(b reader.Builder) error {
 func (c *fileReader) addRow(b reader.Builder, text []byte) error {
 	if err := c.checkQuotes(text); err != nil {
 		return err
-	}
-	if c.sums != nil {
-		addTo(c.sums, &c.record)
 	}
 	c.good++
 	c.lastKeyed = startsWithDigit(c.record.Bytes(c.record.Values[0].Text))

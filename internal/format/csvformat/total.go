@@ -45,11 +45,14 @@ func mayHaveTotalLabel(g *column.Grid, cells []column.Span) bool {
 }
 
 // isTotal reports whether a line that calls itself a total is that of the rows before the window's position.
-func (c *fileReader) isTotal(l *tabular.Line) (bool, error) {
+func (c *fileReader) isTotal(l *tabular.Line, mayBeRow bool) (bool, error) {
+	if mayBeRow && c.input.IsRange() {
+		return false, errSumsInRange
+	}
 	if err := c.addUp(); err != nil {
 		return false, err
 	}
-	isTotal, err := c.layout.adviser.IsTotal(l, c.shape, c.sums)
+	isTotal, err := c.layout.adviser.IsTotal(l, mayBeRow, c.shape, c.sums)
 	if err != nil {
 		return false, c.window.Errorf(c.window.Pos, "%w", err)
 	}
@@ -78,12 +81,7 @@ func (c *fileReader) skipSubtotal(b reader.Builder, next int) (skipped bool, err
 	if err := c.addUp(); err != nil {
 		return false, err
 	}
-	switch {
-	case c.sums != nil:
-		skipped, err = c.layout.adviser.IsSubtotal(&line, c.shape, c.sums)
-	case line.IsLikelySubtotal():
-		skipped, err = c.layout.adviser.IsTotal(&line, c.shape, nil)
-	}
+	skipped, err = c.layout.adviser.IsSubtotal(&line, c.shape, c.sums)
 	if err != nil {
 		return false, w.Errorf(w.Pos, "%w", err)
 	}
@@ -96,7 +94,19 @@ func (c *fileReader) skipSubtotal(b reader.Builder, next int) (skipped bool, err
 // errSumsInRange has a file that is read in ranges read again in one piece.
 var errSumsInRange = errors.New("a total depends on the rows of other ranges")
 
-// reopen returns a second window at the file's first row. That is nil for a long member of an archive, and once the file has been reopened.
+// sumsAsItReads reports whether the sums are surely needed, or could not be had later.
+func (c *fileReader) sumsAsItReads() bool {
+	option := c.settings.rules.TotalRow
+	isJudged := !c.isLog && !c.input.IsRange()
+	return isJudged && (option == tabular.Yes || option == tabular.Unset && c.input.Head == nil)
+}
+
+func (c *fileReader) startSums() {
+	c.sums = &tabular.Sums{}
+	c.summedNames = c.names
+}
+
+// reopen returns a second window at the file's first row. It works once.
 func (c *fileReader) reopen() (*window.Window, error) {
 	w := &c.window
 	if offset := w.OffsetOf(0); offset <= c.firstRow {
@@ -104,13 +114,8 @@ func (c *fileReader) reopen() (*window.Window, error) {
 		again.Pos = int(c.firstRow - offset)
 		return &again, nil
 	}
-	head := c.input.Head
-	if head == nil {
-		return nil, nil
-	}
-	c.input.Head = nil
 	again := window.New(c.settings.limits.RecordBytes, c.settings.encoding)
-	err := again.Open(head, &reader.State{Meter: compression.Meter{Ratio: c.state.Meter.Ratio}})
+	err := again.Open(c.input.Head, &reader.State{Meter: compression.Meter{Ratio: c.state.Meter.Ratio}})
 	for err == nil && again.OffsetOf(len(again.Text)) < c.firstRow {
 		if again.EOF {
 			return nil, io.ErrUnexpectedEOF
@@ -122,63 +127,80 @@ func (c *fileReader) reopen() (*window.Window, error) {
 	return &again, err
 }
 
-// addUp sets c.sums to those of the rows before the window's position, unless they are out of reach or the option
+// addUp sets c.sums to those of the rows before the window's position, unless the option
 // leaves nothing to check. It refuses a file that has a subtotal among them.
 func (c *fileReader) addUp() error {
-	if c.sums != nil || c.reordered || c.settings.rules.TotalRow != tabular.Unset {
+	if c.sums != nil || c.settings.rules.TotalRow != tabular.Unset {
 		return nil
 	}
 	if c.input.IsRange() {
 		return errSumsInRange
 	}
 	rows, err := c.reopen()
-	if rows == nil || err != nil {
+	if err != nil {
 		return err
 	}
-	c.sums = &tabular.Sums{}
-	scanner := c.scanner
-	scanner.record = &c.spare
-	scanner.quotedFields = nil
-	unquoted := scanner
-	unquoted.quoting = quoting{}
+	c.startSums()
+	scanner := c.spareScanner()
 	for err == nil && rows.At() < c.window.At() && !rows.Done() {
 		end, next := scanner.scan(rows.Text, rows.Pos, rows.EOF)
-		if end == broken {
-			// A total counts the malformed records too.
-			end, next = unquoted.scan(rows.Text, rows.Pos, rows.EOF)
+		line, whole, isWhole := rows.LineEnd(rows.Rest())
+		if end == broken && isWhole {
+			c.spare.Values = c.spare.Values[:0]
+			end, next = rows.Pos+line, rows.Pos+whole
 		}
-		_, whole, isWhole := rows.LineEnd(rows.Rest())
 		switch {
 		case isWhole && (c.isComment(rows.Rest()) || end < 0 && (end != short || rows.EOF)):
 			rows.Pos += whole
 		case end < 0:
 			err = rows.More()
 		default:
-			err = c.addSpare(rows)
+			err = c.addSpare(rows, end)
 			rows.Pos = next
 		}
 	}
 	return err
 }
 
-// addSpare adds the spare record, which is at a window's position, to the sums.
-func (c *fileReader) addSpare(at *window.Window) error {
+func (c *fileReader) spareScanner() scanner {
+	spare := c.scanner
+	spare.record = &c.spare
+	spare.quotedFields = nil
+	return spare
+}
+
+// addSpare adds the spare record, which reaches from a window's position to end, to the sums.
+func (c *fileReader) addSpare(at *window.Window, end int) error {
 	if hasTotalLabel(&c.spare) {
 		line := tabular.NewLine(cellsOf(&c.spare))
 		if _, err := c.layout.adviser.IsSubtotal(&line, c.shape, c.sums); err != nil {
 			return at.Errorf(at.Pos, "%w", err)
 		}
 	}
-	addTo(c.sums, &c.spare)
+	c.addToSums(&c.spare, at.Text[at.Pos:end])
 	return nil
 }
 
-func addTo(sums *tabular.Sums, r *column.Record) {
+// addToSums takes each record that is no subtotal, in either reading. A total counts the malformed ones too.
+func (c *fileReader) addToSums(r *column.Record, text []byte) {
+	if c.hasNames(r, text) {
+		names := cellsOf(r)
+		c.sums.Reorder(c.summedNames, names)
+		c.summedNames = names
+		return
+	}
+	if len(r.Values) == 0 {
+		// Text after a closing quote has left it without fields.
+		unquoted := c.spareScanner()
+		unquoted.quoting = quoting{}
+		unquoted.scan(text, 0, true)
+		r = &c.spare
+	}
 	for i, v := range r.Values {
-		if tabular.StartsWithLetter(r.Bytes(v.Text)) {
-			sums.AddOther(i)
+		if field := r.Bytes(v.Text); tabular.StartsWithLetter(field) {
+			c.sums.AddOther(i, field)
 			continue
 		}
-		sums.Add(i, cell(r, v))
+		c.sums.Add(i, cell(r, v))
 	}
 }

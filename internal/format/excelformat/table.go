@@ -295,7 +295,7 @@ func (t *sheetTable) addToSums(row *sheetRow) {
 		case v.Kind == column.Number:
 			t.sums.AddNumber(position-t.left, row.numbers[i])
 		case v.Form == column.ISO, tabular.StartsWithLetter(row.Bytes(v.Text)):
-			t.sums.AddOther(position - t.left)
+			t.sums.AddOther(position-t.left, row.Bytes(v.Text))
 		default:
 			t.sums.Add(position-t.left, string(row.text(i)))
 		}
@@ -364,8 +364,8 @@ func (t *sheetTable) isFooter(lines []tabular.Line) (bool, error) {
 	footer := t.footer
 	last := t.line(t.last, nil)
 	footer.Keyed = footer.Keyed && last.Kind(0) >= tabular.Number
-	holds, err := footer.Confirm(lines, func(l *tabular.Line) (bool, error) {
-		return t.adviser().IsTotal(l, footer.Shape, &t.sums)
+	holds, err := footer.Confirm(lines, func(l *tabular.Line, mayBeRow bool) (bool, error) {
+		return t.adviser().IsTotal(l, mayBeRow, footer.Shape, &t.sums)
 	})
 	if err != nil {
 		return false, fmt.Errorf("row %d: %w", t.held[0].number, err)

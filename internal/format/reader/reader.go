@@ -52,7 +52,7 @@ type Input struct {
 	// guesses where the first begins. An End of 0 is the end of the file.
 	Start, End int64
 	// Head yields the file from its first byte. A range that starts later needs it, and a whole
-	// file may be read once more through it. It is nil for a member of an archive.
+	// file may be read once more through it. It may be nil if Random is, but a CSV file is then read more slowly.
 	Head io.Reader
 	// Random reads a large file anywhere, best in multiples of readahead.Alignment. It is nil
 	// for a file that is small enough to be read whole.

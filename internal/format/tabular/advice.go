@@ -62,11 +62,14 @@ func (a Adviser) CheckForeign(r *Reading) error {
 }
 
 // IsTotal reports whether a line that calls itself a total is one, by the options or else by the rows' sums.
-// Those are nil if they cannot be had.
-func (a Adviser) IsTotal(l *Line, shape Shape, sums *Sums) (bool, error) {
+// The option does not make one of a line that mayBeRow, as Footer.Confirm tells.
+func (a Adviser) IsTotal(l *Line, mayBeRow bool, shape Shape, sums *Sums) (bool, error) {
 	answer := a.Rules.TotalRow
-	if answer == Unset && sums != nil {
-		answer = sums.all.areIn(l, shape)
+	switch {
+	case answer == Unset:
+		answer = sums.areInLast(l, shape)
+	case answer == Yes && mayBeRow:
+		return sums.areInLast(l, shape) != No, nil
 	}
 	if answer == Unset {
 		return false, fmt.Errorf("the row %s may be a total: set %s to leave it out; or %s if it is data",
@@ -78,8 +81,17 @@ func (a Adviser) IsTotal(l *Line, shape Shape, sums *Sums) (bool, error) {
 // IsSubtotal reports whether a line among the rows is to be left out as the sum of those above it.
 // That takes the option, since some tables have such rows as data.
 func (a Adviser) IsSubtotal(l *Line, shape Shape, sums *Sums) (bool, error) {
-	if a.Rules.TotalRow == No || !sums.endGroup(l, shape) {
+	if a.Rules.TotalRow == No || !l.MayBeSubtotal(shape) {
 		return false, nil
+	}
+	if !sums.endGroup(l, shape) {
+		missed := sums.missedSubtotal(l, shape)
+		if missed == "" {
+			return false, nil
+		}
+		// The earlier row is with the builder already, so the option cannot leave it out.
+		return false, fmt.Errorf("the row %s is the sum of the rows below %s, which cannot be told from data: take the subtotals out of the file; or set %s if they are data",
+			l.View(), missed, a.Words(options.TotalRow.Spec, "false"))
 	}
 	if a.Rules.TotalRow == Unset {
 		return false, fmt.Errorf("the row %s is the sum of rows above it: set %s to leave subtotals and totals out; or %s if they are data",

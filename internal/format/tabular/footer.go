@@ -34,11 +34,12 @@ type Footer struct {
 
 // Confirm reports whether none of a table's last lines can be a row, not even one that was cut short.
 // isTotal is asked of those that call themselves totals, and only if nothing else speaks against a footer.
-func (f Footer) Confirm(lines []Line, isTotal func(*Line) (bool, error)) (bool, error) {
+// mayBeRow says that the label is like a name and a plain total follows, as in "Total Wine" above "Total".
+func (f Footer) Confirm(lines []Line, isTotal func(l *Line, mayBeRow bool) (bool, error)) (bool, error) {
 	totals, mayBe := f.totalsIn(lines)
 	var doubt error
 	for _, l := range totals {
-		is, err := isTotal(l)
+		is, err := isTotal(l, l.mayBeName() && !totals[len(totals)-1].mayBeName())
 		// One that is surely no total of the rows above settles the doubt about another.
 		if !is && err == nil {
 			return false, nil

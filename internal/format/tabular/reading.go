@@ -139,7 +139,7 @@ func (r *Reading) hasTotalInDoubt() bool {
 			sums.Add(i, cell)
 		}
 	}
-	return sums.all.areIn(total, r.Shape) == Unset
+	return sums.areInLast(total, r.Shape) == Unset
 }
 
 // untilReordered returns the first lines, up to one that has the header's names and so may order the columns anew.

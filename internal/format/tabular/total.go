@@ -101,31 +101,45 @@ func (l *Line) totalLabel() int {
 // a category like any other, as statistics have it beside "Men" and "Women".
 func (l *Line) MayBeSubtotal(shape Shape) bool {
 	label := l.totalLabel()
-	if label < 0 || !l.HasValue() || l.isNamedLikeTotal(label) {
-		return false
-	}
-	isBare := slices.Contains(totalWords, strings.ToLower(l.Cells[label]))
-	return !isBare || slices.Contains(l.Cells[:label], "") || len(l.Cells) < shape.Least || l.hasEmptyAfter(label)
+	return label >= 0 && l.HasValue() && (!isBareTotal(l.Cells[label]) || l.hasGap(shape))
 }
 
-// isNamedLikeTotal reports whether the label is a name such as "Total Energies", which the words beside it describe.
-func (l *Line) isNamedLikeTotal(label int) bool {
-	words := 0
-	for _, kind := range l.kinds[label+1:] {
+func isBareTotal(label string) bool { return slices.Contains(totalWords, strings.ToLower(label)) }
+
+// mayBeName reports whether a line's label may be a name, as "Total Wine" and "Colgate Total" are.
+func (l *Line) mayBeName() bool {
+	label := strings.TrimSuffix(l.Cells[l.totalLabel()], ":")
+	return !isBareTotal(label) && !startsWithWord(label, subtotalWords)
+}
+
+// hasGap reports whether a line is too short for a row, or has an empty cell before its label or right after it.
+func (l *Line) hasGap(shape Shape) bool {
+	label := l.totalLabel()
+	return l.hasEmptyAfter(label) || slices.Contains(l.Cells[:label], "") || len(l.Cells) < shape.Least
+}
+
+func (l *Line) hasEmptyAfter(cell int) bool { return cell+1 < l.reach && l.Cells[cell+1] == "" }
+
+func (l *Line) wordsAfterLabel() (words int) {
+	for _, kind := range l.kinds[l.totalLabel()+1:] {
 		if kind == Words {
 			words++
 		}
 	}
-	return words > 1 && startsWithWord(l.Cells[label], totalWords)
+	return words
 }
 
-// IsLikelySubtotal reports whether a line that MayBeSubtotal says so plainly, or has gaps as one does.
-func (l *Line) IsLikelySubtotal() bool {
-	label := l.totalLabel()
-	return startsWithWord(l.Cells[label], subtotalWords) || slices.Contains(l.Cells[:label], "") || l.hasEmptyAfter(label)
+// hasOnlyZeros reports whether no value after a line's label is anything else.
+func (l *Line) hasOnlyZeros() bool {
+	for i := l.totalLabel() + 1; i < l.reach; i++ {
+		if l.Kind(i).isValue() && !isZero(l.Cells[i]) {
+			return false
+		}
+	}
+	return true
 }
 
-func (l *Line) hasEmptyAfter(cell int) bool { return cell+1 < l.reach && l.Cells[cell+1] == "" }
+func isZero(cell string) bool { return strings.Trim(cell, "0.,"+numberTrimmings) == "" }
 
 // decimalMarks are the ways to read a number. A column's notation is not known here, so it is summed in each.
 var decimalMarks = [...]byte{'.', ','}
@@ -143,6 +157,14 @@ type columnSums []sum
 type Sums struct {
 	// group has those since the last subtotal.
 	all, group columnSums
+	// ended has the groups before that one.
+	ended []endedGroup
+	// latest has the last text in each column that the label of a full row can be in. A subtotal may repeat it.
+	latest [LabelCells][]byte
+	// hasNamedSubtotals says that the label of one has been like a name.
+	hasNamedSubtotals bool
+	// missed is the group's latest near miss, or nil.
+	missed *nearMiss
 }
 
 // Add takes a cell of any kind.
@@ -151,7 +173,7 @@ func (s *Sums) Add(column int, cell string) {
 		return
 	}
 	if !isNumber(cell) {
-		s.AddOther(column)
+		s.AddOther(column, []byte(cell))
 		return
 	}
 	var amounts [len(decimalMarks)]float64
@@ -165,7 +187,7 @@ func (s *Sums) Add(column int, cell string) {
 // AddNumber takes a cell that is stored as a number, and so has no notation.
 func (s *Sums) AddNumber(column int, value float64) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
-		s.AddOther(column)
+		s.AddOther(column, nil)
 		return
 	}
 	amounts := [len(decimalMarks)]float64{value, value}
@@ -174,9 +196,31 @@ func (s *Sums) AddNumber(column int, value float64) {
 }
 
 // AddOther takes a cell that is neither empty nor a number.
-func (s *Sums) AddOther(column int) {
+func (s *Sums) AddOther(column int, cell []byte) {
+	if column < LabelCells {
+		s.latest[column] = append(s.latest[column][:0], cell...)
+	}
 	s.all.at(column).words++
 	s.group.at(column).words++
+}
+
+// Reorder moves the sums with their columns, when a header has the names of the one before in another order.
+func (s *Sums) Reorder(before, after []string) {
+	from := make([]int, len(after))
+	for i, name := range after {
+		// Columns of the same name keep their order.
+		for before[from[i]] != name || slices.Contains(from[:i], from[i]) {
+			from[i]++
+		}
+	}
+	s.all.reorder(from)
+	s.group.reorder(from)
+	for i := range s.ended {
+		s.ended[i].sums.reorder(from)
+	}
+	if s.missed != nil {
+		s.missed.through.reorder(from)
+	}
 }
 
 // StartsWithLetter quickly finds most of the cells that AddOther may take.
@@ -197,19 +241,32 @@ func (s *columnSums) add(column int, amounts [len(decimalMarks)]float64) {
 	}
 }
 
-// endGroup reports whether a line is the subtotal of the rows since the last one, and then starts a new group.
-// One right below another is that of several groups.
-func (s *Sums) endGroup(l *Line, shape Shape) bool {
-	if !l.MayBeSubtotal(shape) || len(s.all) == 0 {
-		return false
+// addAll adds the sums of other rows, or takes them away if the sign is -1.
+func (s *columnSums) addAll(other columnSums, sign int) {
+	for i, column := range other {
+		to := s.at(i)
+		to.count += sign * column.count
+		to.words += sign * column.words
+		for mark, amount := range column.under {
+			to.under[mark] += float64(sign) * amount
+		}
 	}
-	hasSeveralRows := slices.ContainsFunc(s.group, func(column sum) bool { return column.count > 1 })
-	answer := s.group.areIn(l, shape)
-	isSubtotal := len(s.group) == 0 || answer == Yes || answer == Unset && hasSeveralRows
-	if isSubtotal {
-		s.group = nil
+}
+
+func (s *columnSums) reorder(from []int) {
+	moved := make(columnSums, len(from))
+	for i := range moved {
+		moved[i] = *s.at(from[i])
 	}
-	return isSubtotal
+	*s = moved
+}
+
+// mostNumbers returns how many the column with the most has.
+func (s columnSums) mostNumbers() (most int) {
+	for _, column := range s {
+		most = max(most, column.count)
+	}
+	return most
 }
 
 // areIn tells whether most of the numbers and dates after a line's label are sums of their columns, or none is.
@@ -221,13 +278,13 @@ func (s columnSums) areIn(l *Line, shape Shape) Answer {
 		equalsCell := func(column sum) bool { return column.equals(cell) }
 		// A line that is too short for a row does not show which column a number is under.
 		isSum := i < len(s) && equalsCell(s[i]) || len(l.Cells) < shape.Least && slices.ContainsFunc(s, equalsCell)
-		isZero := strings.Trim(cell, "0.,") == "" // That is the sum of too many columns to show anything.
 		switch {
-		case l.Kind(i) < Number || isZero:
+		case l.Kind(i) < Number:
+		case isZero(cell): // That is the sum of too many columns to show anything.
 		case l.Kind(i) != Number || !isSum:
 			others++
 		case cell == "3" && i < len(s) && s[i].count == 2:
-			mayBeNumbered = !slices.Contains(l.kinds[l.totalLabel()+1:], Words)
+			mayBeNumbered = l.hasEmptyAfter(l.totalLabel()) || l.wordsAfterLabel() == 0
 		default:
 			sums++
 		}

@@ -26,13 +26,18 @@ type Members = iter.Seq2[Member, error]
 
 // readMembers loads an archive. Beside members that have the format's extension, one with another,
 // such as README.txt, is only named. ahead lists the same members again, for when that has to be found out.
-func (r *archiveReader) readMembers(members, ahead Members, b reader.Builder, s *reader.State) error {
+// So does again, whose members must be readable while one of the first is being unpacked.
+func (r *archiveReader) readMembers(members, ahead, again Members, b reader.Builder, s *reader.State) error {
 	allHaveCommas := true
 	var hasOurs, hasLookedAhead bool
+	second := secondPass{members: again}
+	defer second.close()
+	index := -1
 	for member, err := range members {
 		if err != nil {
 			return err
 		}
+		index++
 		hasOurs = hasOurs || r.hasOurExtension(member)
 		isOther := namesAKind(member) && !r.hasOurExtension(member)
 		if isOther && !hasOurs && !hasLookedAhead {
@@ -45,7 +50,7 @@ func (r *archiveReader) readMembers(members, ahead Members, b reader.Builder, s 
 			s.Unread.Add("members of another kind were not loaded", member.Name)
 			continue
 		}
-		if err := r.readMember(member, b, s); err != nil {
+		if err := r.readMember(member, &memberHead{pass: &second, index: index}, b, s); err != nil {
 			return fmt.Errorf("member %q: %w", member.Name, err)
 		}
 		allHaveCommas = allHaveCommas && s.Commas
@@ -54,13 +59,13 @@ func (r *archiveReader) readMembers(members, ahead Members, b reader.Builder, s 
 	return nil
 }
 
-func (r *archiveReader) readMember(member Member, b reader.Builder, s *reader.State) error {
+func (r *archiveReader) readMember(member Member, head io.Reader, b reader.Builder, s *reader.State) error {
 	body, err := member.Open()
 	if err != nil {
 		return err
 	}
 	s.Member = member.Name
-	if _, err := r.text.Read(reader.Input{Name: member.Name, Body: body}, b, s); err != nil {
+	if _, err := r.text.Read(reader.Input{Name: member.Name, Body: body, Head: head}, b, s); err != nil {
 		return err
 	}
 	// A member's checksum is checked only at its end.

@@ -1,6 +1,7 @@
 package ziparchive
 
 import (
+	"archive/zip"
 	"bufio"
 	"bytes"
 	"io"
@@ -47,6 +48,9 @@ func (r *archiveReader) Read(in reader.Input, b reader.Builder, s *reader.State)
 }
 
 func (r *archiveReader) readZip(in reader.Input, b reader.Builder, s *reader.State) error {
+	if in.Random != nil {
+		in.Random = &lockedFile{file: in.Random}
+	}
 	archive, err := r.opener.Open(in, s)
 	if err != nil {
 		return err
@@ -55,9 +59,25 @@ func (r *archiveReader) readZip(in reader.Input, b reader.Builder, s *reader.Sta
 		return content.Mismatch("an Excel workbook", "text")
 	}
 	members := ZipMembers(archive, &s.Meter)
-	err = r.readMembers(members, members, b, s)
+	err = r.readMembers(members, members, zipAgain(archive, in, s), b, s)
 	s.Packing += ", zip"
 	return err
+}
+
+// zipAgain yields an archive's members once more. A large one is opened anew, since its reader has one buffer.
+func zipAgain(archive *zip.Reader, in reader.Input, s *reader.State) Members {
+	return func(yield func(Member, error) bool) {
+		state := scratchState(s)
+		state.Meter.Packed = in.Size
+		if in.Random != nil {
+			var err error
+			if archive, err = new(Opener).Open(in, state); err != nil {
+				yield(Member{}, err)
+				return
+			}
+		}
+		ZipMembers(archive, &state.Meter)(yield)
+	}
 }
 
 // readStream unpacks a file, since only that shows whether it is a tar archive or text.
@@ -93,13 +113,15 @@ func (r *archiveReader) readTar(in reader.Input, b reader.Builder, s *reader.Sta
 		}
 		file = bytes.NewReader(data)
 		in.Body = bytes.NewReader(data)
+		in.Head = bytes.NewReader(data)
 	}
 	s.Meter = compression.Meter{Ratio: s.Meter.Ratio}
 	ahead := func(yield func(Member, error) bool) {
-		again := io.NewSectionReader(readahead.NewReader(file, in.Size, readahead.Far, in.Size), 0, in.Size)
-		unpackTar(new(unpack.Unpacker), again, &reader.State{Meter: compression.Meter{Ratio: s.Meter.Ratio}})(yield)
+		body := io.NewSectionReader(readahead.NewReader(file, in.Size, readahead.Far, in.Size), 0, in.Size)
+		unpackTar(new(unpack.Unpacker), body, scratchState(s))(yield)
 	}
-	err := r.readMembers(unpackTar(&r.unpacker, in.Body, s), ahead, b, s)
+	again := func(yield func(Member, error) bool) { unpackTar(new(unpack.Unpacker), in.Head, scratchState(s))(yield) }
+	err := r.readMembers(unpackTar(&r.unpacker, in.Body, s), ahead, again, b, s)
 	s.Packing = ""
 	return err
 }
