@@ -193,6 +193,9 @@ func (r alterReport) print(w io.Writer, dryRun bool) {
 			humanize.Comma(r.RescuedBefore), humanize.Comma(r.RescuedAfter))
 	}
 	printMisfits(w, r.Misfits)
+	if r.NeedsReload {
+		say(w, "Any rescued values stay where they are, since --where, --select or --expect reads the column. alluvia reload puts their files through those again.")
+	}
 	switch {
 	case r.Committed:
 		say(w, "The table is at version %d.", r.TableVersion)

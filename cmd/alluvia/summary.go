@@ -164,6 +164,9 @@ func printRows(w io.Writer, s report.Summary, table, rescued string) {
 	}
 	namedAsRescued := s.RowsMalformed > 0 && s.RowsRescued > 0
 	if !namedAsRescued {
+		if s.RecordsDropped == 0 && len(s.MalformedRecords) > 0 {
+			say(w, "Malformed:")
+		}
 		printMalformed(w, "  ", s.MalformedRecords)
 	}
 	if s.RowsWithIgnoredFields > 0 {
@@ -219,6 +222,10 @@ func printMisfits(w io.Writer, misfits []column.Misfit) {
 	for _, m := range misfits[:min(len(misfits), maxNames)] {
 		if m.Cause != "" {
 			say(w, "  %s failed in %s: %s", m.Column, count(m.Count, "row"), m.Cause)
+			continue
+		}
+		if m.Withheld && strings.HasPrefix(m.Type, "STRUCT") {
+			say(w, "  %s did not fit the struct %s, of which --select leaves some out", count(m.Count, "value"), m.Column)
 			continue
 		}
 		if m.Withheld {

@@ -28,8 +28,8 @@ func (b *Builder) findExpected(table schema.Type) {
 	for i, f := range b.Schema.Fields {
 		n := b.root.children[i]
 		isOptional := f.Generation() != "" || f.Default() != "" || b.exposureOf(n) == Unread
-		if had[f.Name] && !f.Own() && !isOptional && n != b.rescued && n != b.corrupt {
-			n.expected = true
+		n.isOld = had[f.Name]
+		if n.isOld && !f.Own() && !isOptional && n != b.rescued && n != b.corrupt {
 			b.expected = append(b.expected, n)
 		}
 	}
@@ -85,7 +85,7 @@ const maxComparisons = 10_000
 
 // findSuccessors pairs absent columns with the file's new ones: by their names, and else by their places.
 func (b *Builder) findSuccessors(absent []*node) map[*node]*node {
-	fresh := slices.DeleteFunc(slices.Clone(b.file.listed), func(n *node) bool { return n.expected })
+	fresh := slices.DeleteFunc(slices.Clone(b.file.listed), func(n *node) bool { return n.isOld })
 	if len(absent)*len(fresh) > maxComparisons {
 		return nil
 	}

@@ -263,7 +263,7 @@ func (b *Builder) Header(keys []schema.Key) (foreign bool, err error) {
 	}
 	for _, n := range b.known {
 		if !b.isFolder(n) {
-			return true, b.err
+			return true, cmp.Or(b.err, b.checkNameless(keys))
 		}
 	}
 	return false, b.err

@@ -130,3 +130,14 @@ func (b *Builder) concealShape() {
 		}
 	}
 }
+
+// checkNameless refuses columns that have only their positions for names, if a star would store
+// them where it leaves out some that are known. Any of them may be one of those.
+func (b *Builder) checkNameless(keys []schema.Key) error {
+	isStored := func(n *node) bool { return b.exposureOf(n) == Stored }
+	leftOut := slices.IndexFunc(b.known, func(n *node) bool { return !isStored(n) })
+	if leftOut < 0 || !slices.ContainsFunc(b.header, isStored) || !slices.Equal(keys, schema.HeaderKeys(make([]string, len(keys)))) {
+		return nil
+	}
+	return RecordError("its columns have no names, so --select cannot leave out " + b.known[leftOut].path + ": name them with the option schema for this file")
+}

@@ -83,8 +83,8 @@ type node struct {
 	misfits Misfit
 	wider   schema.Type // than typ, for the first value that needed one
 
-	// Of a top-level column: files filled it before the batch, and the file at hand names it.
-	expected, listed bool
+	// Of a top-level column: the table had it before the batch, and the file at hand names it.
+	isOld, listed bool
 	// namedIn has the batch's rows whose records name such a column, if it has a default.
 	namedIn []int32
 

@@ -18,6 +18,8 @@ type binder struct {
 	columns []*node
 	causes  []string
 	unknown []*Error
+	// spellings are as in Program.
+	spellings []string
 }
 
 func newBinder(scope Scope) *binder {

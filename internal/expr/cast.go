@@ -78,7 +78,16 @@ func keepsValues(from, to schema.Type) bool {
 	return from.Kind == schema.Float && to.Kind == schema.Double
 }
 
+// noteText adds to the spellings that of a type as text. Exact numbers differ only by their scale.
+func (b *binder) noteText(t schema.Type) {
+	if t.Kind.IsInteger() || t.Kind == schema.Decimal {
+		t = schema.Type{Kind: schema.Decimal, Scale: t.Scale}
+	}
+	b.spellings = append(b.spellings, t.String())
+}
+
 func (b *binder) castToString(x *node) *node {
+	b.noteText(x.typ)
 	args := []*node{x}
 	if x.kind() == schema.Binary {
 		return b.eachPart(stringType, args, func(i int) (string, state) {

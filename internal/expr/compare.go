@@ -79,7 +79,7 @@ func compareAll(out, x, y *vec, outcome [3]int64) {
 
 // orderFloats has NaN equal to itself, and above all numbers.
 func orderFloats(x, y float64) int {
-	xIsNaN, yIsNaN := x != x, y != y //nolint:gocritic,staticcheck // math.IsNaN would keep this from being inlined.
+	xIsNaN, yIsNaN := x != x, y != y // math.IsNaN would keep this from being inlined.
 	return int(bit(x > y) - bit(x < y) + bit(xIsNaN) - bit(yIsNaN))
 }
 

@@ -106,7 +106,7 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 	scope, _ := sample(t)
 	for text, want := range map[string]string{
 		"i +":                       "expected a value\n  i +\n     ^",
-		"'東京' || lenght(s)":         "the function lenght is not supported; did you mean length?\n  '東京' || lenght(s)\n            ^",
+		"'東京' || lengte(s)":         "the function lengte is not supported; did you mean length?\n  '東京' || lengte(s)\n            ^",
 		"i > 0 AND\n  a * 2":        "* takes numbers, and not ARRAY<INT> and INT; CAST them\n    a * 2\n      ^",
 		"s RLIKE '(?=a)'":           "lookaround, an atomic group, or a flag other than i and s in a regular expression is not supported\n  s RLIKE '(?=a)'\n          ^",
 		"from_json(s, 'a INT').b":   "there is no column or field b; did you mean a?\n  from_json(s, 'a INT').b\n                        ^",

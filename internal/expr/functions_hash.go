@@ -67,6 +67,7 @@ func bindHash(t schema.Type, sum func([]byte, uint64) uint64) func(*call) *node 
 			if arg.typ.Contains(schema.Map) {
 				c.wrongType(i, "a value with no map in it")
 			}
+			c.spellings = append(c.spellings, arg.typ.String())
 		}
 		h := &hasher{sum: sum}
 		return c.eachWithNulls(t, c.args, func(out *vec, i int) state {

@@ -132,6 +132,7 @@ func bindToJSON(c *call) *node {
 		c.wrongType(0, "a struct, an array or a map")
 	}
 	checkJSONKeys(c.written[0].at, x.typ)
+	c.noteText(x.typ)
 	const wallClock = "yyyy-MM-dd'T'HH:mm:ss.SSS"
 	w := &jsonWriter{c.zone, newZone(time.UTC), append(compileTimePattern(0, wallClock), exactOffset), compileTimePattern(0, wallClock)}
 	return c.eachText(stringType, c.args, func(dst []byte, i int) ([]byte, state) { return w.append(dst, &x.typ, &x.vec, i), present })

@@ -152,6 +152,11 @@ func (l *List) bindItem(scope Scope, s *syntax) Item {
 		item.Field.Name = name
 	}
 	item.Field.Type = item.Program.Type()
+	// What kind of number round(amount, 2) is shows only when amount has a type.
+	root := item.Program.root
+	if root.isNull && root.kind().IsNumber() && s.form != castForm && len(item.Program.unknown) > 0 {
+		item.Field.Type = schema.Type{}
+	}
 	return item
 }
 

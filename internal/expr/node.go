@@ -1,6 +1,10 @@
 package expr
 
-import "github.com/alluvia-dev/alluvia/schema"
+import (
+	"slices"
+
+	"github.com/alluvia-dev/alluvia/schema"
+)
 
 // The limits on text that an expression makes, in bytes.
 const (
@@ -20,6 +24,8 @@ type node struct {
 	run func(out *vec, count int)
 
 	isConstant bool
+	// isNull says that no row has a value.
+	isNull bool
 	// isLiteral marks a number as it was written. Beside a decimal it counts only the digits that it has.
 	isLiteral bool
 	// place is set if the node is a column or a field of the scope, as it is.
@@ -40,6 +46,7 @@ func (b *binder) node(t schema.Type, args []*node, run func(out *vec, count int)
 	}
 	run(&n.vec, 1)
 	n.isConstant = true
+	n.isNull = n.states[0] == null
 	n.args = nil
 	n.run = (*vec).spread
 	return n
@@ -48,11 +55,13 @@ func (b *binder) node(t schema.Type, args []*node, run func(out *vec, count int)
 // strict makes a node that has no value where an argument has none. The rows' states are set before run is called.
 // Spark stops at the first argument that is NULL or fails, so that one decides.
 func (b *binder) strict(t schema.Type, args []*node, run func(out *vec, count int)) *node {
-	return b.node(t, args, func(out *vec, count int) {
+	n := b.node(t, args, func(out *vec, count int) {
 		out.reset(count)
 		mergeStates(out.states, args)
 		run(out, count)
 	})
+	n.isNull = n.isNull || slices.ContainsFunc(args, func(arg *node) bool { return arg.isNull })
+	return n
 }
 
 func mergeStates(states []state, args []*node) {

@@ -26,11 +26,12 @@ type Program struct {
 	scope Scope
 	build func(*binder) *node
 
-	root    *node
-	steps   []*node // each after those that it needs
-	input   *input
-	causes  []string
-	unknown []*Error
+	root      *node
+	steps     []*node // each after those that it needs
+	input     *input
+	causes    []string
+	unknown   []*Error
+	spellings []string
 
 	output   output
 	failures []Failure
@@ -66,7 +67,7 @@ func (e *Expr) BindCondition(scope Scope) (p *Program, err error) {
 func compile(text string, scope Scope, build func(*binder) *node) *Program {
 	b := newBinder(scope)
 	root := build(b)
-	p := &Program{text: text, scope: scope, build: build, root: root, input: b.input, causes: b.causes}
+	p := &Program{text: text, scope: scope, build: build, root: root, input: b.input, causes: b.causes, spellings: b.spellings}
 	p.unknown = inText(text, b.unknown)
 	p.steps = schedule(nil, root, map[*node]bool{})
 	for _, step := range p.steps {
@@ -124,6 +125,10 @@ func (p *Program) hides(gap column.Gap, path []string) bool {
 
 // Unknown returns a fault for each name that the scope lacks. Such a name is an untyped NULL, since a later file may bring it.
 func (p *Program) Unknown() []*Error { return p.unknown }
+
+// Spellings describes how the program turns values into text or hashes. Under a wider type it gives the same
+// value the same result only if these stay the same.
+func (p *Program) Spellings() []string { return p.spellings }
 
 // Eval evaluates some rows of a struct that has the scope's fields in order. The result is valid until the next call.
 func (p *Program) Eval(rows *column.Vector, count int) Result {

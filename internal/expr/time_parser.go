@@ -156,7 +156,7 @@ func (step *patternStep) takeNumber(s string, following timePattern, f *parsed) 
 	digits, _ := cutDigits(s)
 	width := step.width(len(digits), following)
 	needsPlus := isFullYear && step.count == 4 && width > 4
-	hasWrongSign := !(hasSign && isNegative) && hasSign != needsPlus
+	hasWrongSign := (!hasSign || !isNegative) && hasSign != needsPlus
 	if width > len(digits) || width > 18 || hasWrongSign {
 		return "", false
 	}

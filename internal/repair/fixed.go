@@ -22,8 +22,8 @@ type fixedColumns struct {
 	reasons map[string]string // by path
 }
 
-// findFixed returns the columns that the table, or a stream with any of these options, depends on.
-func findFixed(table *delta.Snapshot, streams []options.Set) fixedColumns {
+// findFixed returns the columns that the table, or one of its streams, depends on.
+func findFixed(table *delta.Snapshot, streams []streamState) fixedColumns {
 	fixed := fixedColumns{schema: table.Schema, reasons: map[string]string{}}
 	settings := table.Settings(nil)
 	for _, f := range table.Schema.Fields {
@@ -39,8 +39,8 @@ func findFixed(table *delta.Snapshot, streams []options.Set) fixedColumns {
 	for _, name := range transform.Constrained(table.Schema, settings) {
 		fixed.add("a constraint, a generated column or a default of the table depends on it", name...)
 	}
-	for _, set := range streams {
-		for _, key := range append(options.Dedupe.Get(set), options.Watermark.Get(set).Column) {
+	for _, s := range streams {
+		for _, key := range append(options.Dedupe.Get(s.options), options.Watermark.Get(s.options).Column) {
 			fixed.add("a stream deduplicates by it", options.SplitPath(key)...)
 		}
 	}
@@ -48,9 +48,9 @@ func findFixed(table *delta.Snapshot, streams []options.Set) fixedColumns {
 }
 
 // addDeclared adds the columns whose types the streams give. A user may change those, but no stream does.
-func (f fixedColumns) addDeclared(streams []options.Set) {
-	for _, set := range streams {
-		declared, err := stage.ParseTypes(set).Declared(f.schema)
+func (f fixedColumns) addDeclared(streams []streamState) {
+	for _, s := range streams {
+		declared, err := stage.ParseTypes(s.options).Declared(f.schema)
 		if err != nil { // That is the stream's own to report.
 			continue
 		}
@@ -79,9 +79,17 @@ func (f fixedColumns) at(path string) (fixed, reason string) {
 	return "", ""
 }
 
-// optionsOfStreams returns this process's options, and those of the last batch of each of the table's streams.
-func optionsOfStreams(ctx context.Context, base commit.Base, own options.Set) ([]options.Set, error) {
-	sets := []options.Set{own}
+// streamState is the options that a stream runs with, and what it remembers.
+type streamState struct {
+	options options.Set
+	memory  *ledger.Memory
+	// isSuperseded marks the last batch of the stream that this process has its own options for.
+	isSuperseded bool
+}
+
+// statesOfStreams returns this process's, and that of the last batch of each of the table's streams.
+func statesOfStreams(ctx context.Context, base commit.Base, own options.Set) ([]streamState, error) {
+	states := []streamState{{options: own, memory: base.Memory}}
 	for _, name := range ledger.Streams(base.Table) {
 		other, err := base.Ledger.Sibling(ctx, name)
 		switch {
@@ -89,8 +97,8 @@ func optionsOfStreams(ctx context.Context, base commit.Base, own options.Set) ([
 		case err != nil:
 			return nil, err
 		case other.Head != nil:
-			sets = append(sets, other.Head.Options)
+			states = append(states, streamState{other.Head.Options, &other.Head.Memory, name == base.Ledger.Stream})
 		}
 	}
-	return sets, nil
+	return states, nil
 }

@@ -29,8 +29,10 @@ type SchemaChange struct {
 	DataFilesRewritten int64 `json:"dataFilesRewritten"`
 	FilesRemoved       int64 `json:"filesRemoved"`
 	RowsRemoved        int64 `json:"rowsRemoved"`
-	Committed          bool  `json:"committed"`
-	TableVersion       int64 `json:"tableVersion"`
+	// NeedsReload says that rescued values were left where they are, since expressions have taken them for NULL.
+	NeedsReload  bool  `json:"needsReload"`
+	Committed    bool  `json:"committed"`
+	TableVersion int64 `json:"tableVersion"`
 }
 
 // nextSchema returns the schema that a table is to have. Rescued values are
@@ -94,16 +96,22 @@ func (r *Repairer) changeSchema(ctx context.Context, remove []storage.Path, dryR
 		if err != nil {
 			return nil, err
 		}
+		streams, err := statesOfStreams(ctx, base, r.Options)
+		if err != nil {
+			return nil, err
+		}
 		p := newPlan(base)
 		p.to = base.Table.Settings(nil).MapColumns(to, salt)
 		p.changesColumns = true
 		p.pins = true
-		p.recast = &datafile.Recast{Schema: p.to, Restores: true, Path: focus, Options: r.Options}
+		// A value that came back without its row's filter, rules and computed columns would make the row wrong, and leave no sign of that.
+		restores := !readsAny(streams, p.to, changedPaths(base.Table.Schema, p.to, focus))
+		p.recast = &datafile.Recast{Schema: p.to, Restores: restores, Path: focus, Options: r.Options}
 		p.recast.OwnOptions = func(origin string) (options.Set, error) { return ownValueOptions(base, origin) }
 		if err := p.removeFiles(base, remove); err != nil {
 			return nil, err
 		}
-		return p, r.checkSchema(ctx, base, p.to)
+		return p, checkSchema(base, streams, p.to)
 	})
 	w.revision.DryRun = dryRun
 	result, err := r.Session.Update(ctx, w)
@@ -119,22 +127,30 @@ func (r *Repairer) changeSchema(ctx context.Context, remove []storage.Path, dryR
 		DataFilesRewritten: int64(len(w.swap.Remove)),
 		FilesRemoved:       int64(len(w.plan.manifest.Files)),
 		RowsRemoved:        w.swap.RowsDropped(),
+		NeedsReload:        !w.plan.recast.Restores,
 		Committed:          result.Committed,
 		TableVersion:       r.Session.Base().Table.Version,
 	}, err
 }
 
+// changedPaths returns those that rescued values would be offered to.
+func changedPaths(from, to schema.Type, focus string) (paths []string) {
+	for _, c := range schema.Changes(from, to, nil) {
+		paths = append(paths, c.Path)
+	}
+	if focus != "" {
+		paths = append(paths, focus)
+	}
+	return paths
+}
+
 // checkSchema refuses one that would wrong the table or one of its streams.
-func (r *Repairer) checkSchema(ctx context.Context, base commit.Base, next schema.Type) error {
+func checkSchema(base commit.Base, streams []streamState, next schema.Type) error {
 	if err := base.Table.CheckDeletable(); err != nil {
 		return options.Usagef("%w", err)
 	}
 	if err := base.Table.CheckWritable(next); err != nil {
 		return options.Usagef("%w", err)
-	}
-	streams, err := optionsOfStreams(ctx, base, r.Options)
-	if err != nil {
-		return err
 	}
 	fixed := findFixed(base.Table, streams)
 	for _, c := range schema.Changes(base.Table.Schema, next, nil) {

@@ -43,7 +43,7 @@ func (w *Widener) Plan(ctx context.Context, base commit.Base, out *stage.Output)
 	c := &chooser{widener: w, base: base}
 	c.result = stage.Widening{From: base.Table.Schema, Shape: out.Shape, Advice: map[string]string{}}
 	// These read the table, so they wait until some column needs them.
-	c.fixed = sync.OnceValues(func() (fixedColumns, error) { return c.findFixed(ctx) })
+	c.streams = sync.OnceValues(func() ([]streamState, error) { return statesOfStreams(ctx, base, w.repairer.Options) })
 	c.obstacle = sync.OnceValues(func() (string, error) { return c.findObstacle(ctx) })
 
 	var failure error
@@ -98,7 +98,7 @@ func (w *Widener) Widen(ctx context.Context, widening stage.Widening, first *led
 type chooser struct {
 	widener *Widener
 	base    commit.Base
-	fixed   func() (fixedColumns, error)
+	streams func() ([]streamState, error)
 	// obstacle says why a stream may not rewrite the table unasked.
 	obstacle func() (string, error)
 	result   stage.Widening
@@ -109,10 +109,12 @@ func (c *chooser) choose(ctx context.Context, path string, t schema.Type, misfit
 	if schema.SameKind(t, t.Wider(misfits, schema.Shape{})) {
 		return t, false, nil
 	}
-	fixed, err := c.fixed()
+	streams, err := c.streams()
 	if err != nil {
 		return t, false, err
 	}
+	fixed := findFixed(c.base.Table, streams)
+	fixed.addDeclared(streams)
 	wider = t.WiderInPlace(misfits)
 	inPlace = c.base.Table.WidensInPlace() && !schema.SameKind(t, wider)
 	_, refusal := fixed.at(path)
@@ -128,8 +130,12 @@ func (c *chooser) choose(ctx context.Context, path string, t schema.Type, misfit
 		if err != nil || schema.SameKind(t, wider) {
 			return t, false, err
 		}
-		c.result.Rewrites = true
 	}
+	if !keepsResults(streams, c.base.Table.Schema, path, wider) {
+		c.widener.notes.Once("%s stays %s, since an expression would give other results for the same values as %s", path, t, wider)
+		return t, false, nil
+	}
+	c.result.Rewrites = c.result.Rewrites || !inPlace
 	c.result.Columns = append(c.result.Columns, report.Widened{Column: path, From: t.String(), To: wider.String()})
 	return wider, inPlace, nil
 }
@@ -150,13 +156,6 @@ func (c *chooser) chooseForRewrite(ctx context.Context, path string, t schema.Ty
 	}
 	c.result.Advice[path] = fmt.Sprintf("%s is %s, some values need %s, and %s; run: %s", path, t, wider, obstacle, c.retypeCommand(path, wider))
 	return t, nil
-}
-
-func (c *chooser) findFixed(ctx context.Context) (fixedColumns, error) {
-	streams, err := optionsOfStreams(ctx, c.base, c.widener.repairer.Options)
-	fixed := findFixed(c.base.Table, streams)
-	fixed.addDeclared(streams)
-	return fixed, err
 }
 
 // whyNoRewrite says why not even a user could have the table rewritten.

@@ -67,15 +67,26 @@ func (t *target) widenSource() bool {
 		return false
 	}
 	before := t.settled
-	t.settled = t.settings.Transform.WidenSource(before, t.rules.Declared, t.shape)
+	t.settled = t.settings.Transform.WidenSource(before, t.schema, t.rules.Declared, t.shape)
 	return !reflect.DeepEqual(before, t.settled)
 }
 
-// checkNames refuses a name that no record has had.
-func (t *target) checkNames() (err error) {
-	if t.plan != nil {
-		t.valueless, err = t.plan.CheckNames(t.shape, t.valueless)
+// checkNames refuses a name that no record has had. isFirst says that the stream has had none before this batch.
+func (t *target) checkNames(isFirst bool) (err error) {
+	if t.plan == nil {
+		return nil
 	}
+	if t.valueless, err = t.plan.CheckNames(t.shape, t.valueless); err != nil || !isFirst {
+		return err
+	}
+	return t.plan.CheckFirstNames(t.shape, t.rules.Declared)
+}
+
+// selectNothing takes the list's new columns out of the schema, for a batch with no rows to settle their types.
+func (t *target) selectNothing() (err error) {
+	t.schema, err = transform.WithMetadata(t.snapshot.Schema, t.rules)
+	t.schema = t.files.MapColumns(t.schema, t.salt)
+	t.plan = nil
 	return err
 }
 

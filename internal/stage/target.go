@@ -160,6 +160,11 @@ func (t *target) withoutRows() error {
 	if err := t.evolve(nil); err != nil {
 		return err
 	}
+	if t.selects() && !t.rules.Given {
+		if err := t.selectNothing(); err != nil {
+			return err
+		}
+	}
 	_ = t.partition() // If that cannot be done yet, the first rows will tell.
 	return t.unbound
 }

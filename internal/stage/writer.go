@@ -296,7 +296,7 @@ func (w *writer) settleRows(ctx context.Context) (err error) {
 		return err
 	}
 	if counts.Rows+counts.Excluded() > counts.Malformed { // Malformed records show no names.
-		if err := target.checkNames(); err != nil {
+		if err := target.checkNames(!out.base.Memory.HasRows); err != nil {
 			return err
 		}
 	}

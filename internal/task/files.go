@@ -203,7 +203,7 @@ func (a *attempt) accept(in Input, report format.Report) (Outcome, error) {
 	}
 	outcome.Checksum = a.source.checksum()
 	outcome.Report = report
-	if in.Start == 0 && outcome.Rows > 0 && !a.task.Survey {
+	if in.Start == 0 && builder.Counts().Rows > 0 && !a.task.Survey {
 		a.countMissing(in)
 	}
 	signs := builder.Signs(report.Commas)

@@ -205,8 +205,8 @@ func (m *messages) addAll(records []*kafka.Record, added []schema.Folder, read *
 	if v := outcome.Violation; v != nil {
 		v.Record = records[v.Record].Offset
 	}
-	read.Counts.Add(outcome.Counts)
-	read.Findings = read.Findings.With(outcome.Findings)
+	read.Add(outcome.Counts)
+	read.Findings = read.With(outcome.Findings)
 	last := records[len(records)-1]
 	read.Mark = last.Offset + 1
 	read.Epoch = last.LeaderEpoch

@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/alluvia-dev/alluvia/internal/expr"
@@ -101,19 +100,4 @@ func (p *Plan) TablePath(path string) string {
 		}
 	}
 	return path
-}
-
-// CheckNames refuses a name that no record has had. Those that have only been NULL have no column, so the
-// ledger keeps them: valueless are those from before the records of a shape, and the result those after.
-func (p *Plan) CheckNames(shape *schema.Shape, valueless [][]string) (after [][]string, err error) {
-	for _, name := range p.unknown {
-		isSame := func(other []string) bool { return slices.EqualFunc(other, name.Name, strings.EqualFold) }
-		if name.isLeftOut || !shape.Knows(name.Name) && !slices.ContainsFunc(valueless, isSame) {
-			return nil, name.fault()
-		}
-		if !slices.ContainsFunc(after, isSame) {
-			after = append(after, name.Name)
-		}
-	}
-	return after, nil
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/expr"
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -26,6 +25,8 @@ type Plan struct {
 	rules    []rule
 	contract contract
 	unknown  []unknownName
+	// spellings are those of all the programs of the options.
+	spellings []string
 }
 
 // formula is a program, with what is to be said of the rows that it fails on.
@@ -53,23 +54,6 @@ type rule struct {
 	formula *formula
 }
 
-type unknownName struct {
-	*expr.Error
-	option *options.Spec
-	// isLeftOut says that the records may have it, and that the expression does not see it.
-	isLeftOut bool
-}
-
-func (n unknownName) fault() error {
-	fault := *n.Error
-	if n.isLeftOut {
-		fault.Message += " (a rule sees only what --select gives)"
-	} else {
-		fault.Message += " (if later records bring it, declare it with -o " + options.SchemaHints.Name + ")"
-	}
-	return blame(n.option, &fault)
-}
-
 // Bind types the expressions, and those of the table. now is the batch's time.
 func (s *Spec) Bind(source schema.Type, layout Layout, settings delta.Settings, now time.Time) (p *Plan, err error) {
 	p = &Plan{spec: s, source: s.newSourceScope(source, layout, now), table: layout.Table}
@@ -80,6 +64,7 @@ func (s *Spec) Bind(source schema.Type, layout Layout, settings delta.Settings, 
 		}
 		p.where = p.sourceFormula("--"+options.Where.Flag, program)
 		p.addUnknown(options.Where.Spec, program.Unknown())
+		p.spellings = append(p.spellings, program.Spellings()...)
 	}
 	items, err := p.bindOutputs()
 	if err != nil {
@@ -91,12 +76,6 @@ func (s *Spec) Bind(source schema.Type, layout Layout, settings delta.Settings, 
 	}
 	p.contract, err = p.bindContract(scope, settings)
 	return p, err
-}
-
-func (p *Plan) addUnknown(option *options.Spec, faults []*expr.Error) {
-	for _, fault := range faults {
-		p.unknown = append(p.unknown, unknownName{Error: fault, option: option})
-	}
 }
 
 func (p *Plan) sourceFormula(name string, program *expr.Program) *formula {
@@ -133,6 +112,7 @@ func (p *Plan) bindOutputs() (items []expr.Item, err error) {
 	p.addUnknown(options.Select.Spec, unknown)
 	columns := positionsOf(p.table.Fields)
 	for k, item := range items {
+		p.spellings = append(p.spellings, item.Program.Spellings()...)
 		isColumn := len(item.Source) == 1 && item.Whole
 		if len(item.Source) != 1 || !item.Field.Is(item.Source[0]) {
 			p.indirect = append(p.indirect, item)
@@ -158,6 +138,7 @@ func (p *Plan) bindOutputs() (items []expr.Item, err error) {
 }
 
 func (p *Plan) bindRules(scope expr.Scope, items []expr.Item) error {
+	scope.Columns = p.filledColumns()
 	for _, expectation := range p.spec.rules {
 		program, err := expectation.Expr.BindCondition(scope)
 		if err != nil {
@@ -166,15 +147,8 @@ func (p *Plan) bindRules(scope expr.Scope, items []expr.Item) error {
 		f := &formula{Program: program, name: "the rule " + expectation.Name}
 		f.stored = slices.DeleteFunc(program.Reads(), func(path []string) bool { return isMetadata(p.table.TrailOf(path)[0]) })
 		p.rules = append(p.rules, rule{expectation, f})
-		for _, fault := range program.Unknown() {
-			awaitsType := func(item expr.Item) bool {
-				return item.Field.Is(fault.Name[0]) && item.Field.Type.Contains(schema.None)
-			}
-			if !slices.ContainsFunc(items, awaitsType) {
-				isLeftOut := p.spec.Mask().At(p.source.built.TrailOf(fault.Name)) != column.Stored
-				p.unknown = append(p.unknown, unknownName{Error: fault, option: options.Expect.Spec, isLeftOut: isLeftOut})
-			}
-		}
+		p.addUnknownToRule(program.Unknown(), items)
+		p.spellings = append(p.spellings, program.Spellings()...)
 	}
 	return nil
 }

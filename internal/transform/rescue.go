@@ -27,6 +27,8 @@ type remark struct {
 	// inputs are columns whose values are rescued. withheld says that there are others, which may not be.
 	inputs   []*column.Vector
 	withheld bool
+	// readsSource says that the inputs are the source's columns, and not the table's.
+	readsSource bool
 	// formula is set for a failure, and position is then that of its column, or -1.
 	formula  *formula
 	position int
@@ -41,7 +43,7 @@ func (f *frame) noteFailures(formula *formula, rows *column.Vector, failures []e
 	for _, failure := range failures {
 		f.remarks = append(f.remarks, remark{
 			row: failure.Row, name: formula.name, cause: failure.Cause,
-			inputs: inputs, withheld: formula.withholds, formula: formula, position: position,
+			inputs: inputs, withheld: formula.withholds, readsSource: rows == f.source, formula: formula, position: position,
 		})
 	}
 }
@@ -96,8 +98,11 @@ type rescuer struct {
 	// built is the builder's, and written counts the remarks that the frame's column has too.
 	built   column.Vector
 	written int
-	out     column.Vector
-	json    jsonWriter
+	// awaitsNames says that the frame's column still has the source's names.
+	awaitsNames bool
+	renamer     *renamer // or nil
+	out         column.Vector
+	json        jsonWriter
 }
 
 // begin takes the builder's column.
@@ -105,14 +110,16 @@ func (r *rescuer) begin(f *frame) {
 	r.written = 0
 	if r.position >= 0 {
 		r.built = *f.table.Fields[r.position]
+		r.awaitsNames = r.renamer != nil && len(r.built.Owners) > 0
 	}
 }
 
 // write puts the remarks in the order of their rows, and gives them to the column.
 func (r *rescuer) write(f *frame, books *books) {
-	if len(f.remarks) == r.written {
+	if len(f.remarks) == r.written && !r.awaitsNames {
 		return
 	}
+	r.awaitsNames = false
 	r.written = len(f.remarks)
 	slices.SortStableFunc(f.remarks, func(a, b remark) int { return cmp.Compare(a.row, b.row) })
 	if r.position < 0 {
@@ -138,7 +145,7 @@ func (r *rescuer) write(f *frame, books *books) {
 		case built == nil:
 			continue
 		default:
-			r.out.Bytes = append(r.out.Bytes, built...)
+			r.out.Bytes = append(r.out.Bytes, r.renamer.rename(built)...)
 		}
 		remarks = remarks[own:]
 		r.out.Owners = append(r.out.Owners, row)
@@ -149,14 +156,12 @@ func (r *rescuer) write(f *frame, books *books) {
 
 // appendRow appends an object with one row's remarks, and then the members of the builder's object, which may be nil.
 func (r *rescuer) appendRow(dst []byte, remarks []remark, built []byte, origin Origin, record int64) []byte {
-	o := object{text: append(dst, '{')}
-	if inputs := inputsOf(remarks, built); len(inputs) > 0 {
-		// Only a map whose keys are no text has no JSON, and the table has these values anyway.
-		if text, err := r.json.row(&column.Vector{Type: schema.StructOf(), Fields: inputs}, remarks[0].row); err == nil {
-			o.members(text)
-		}
-	}
-	causes := object{text: []byte{'{'}}
+	o := newObject(dst)
+	ofSource := r.renamer.rename(r.inputs(remarks, true, built))
+	built = r.renamer.rename(built)
+	o.members(ofSource)
+	o.members(r.inputs(remarks, false, slices.Concat(o.text[len(dst):], built)))
+	causes := newObject(nil)
 	for i, one := range remarks {
 		isRepeat := slices.ContainsFunc(remarks[:i], func(other remark) bool { return other.name == one.name })
 		if one.name != "" && !isRepeat {
@@ -164,10 +169,7 @@ func (r *rescuer) appendRow(dst []byte, remarks []remark, built []byte, origin O
 			causes.text = column.AppendQuoted(causes.text, one.cause)
 		}
 	}
-	if causes.count > 0 {
-		o.key(errorsKey)
-		o.text = append(append(o.text, causes.text...), '}')
-	}
+	o.nest(errorsKey, causes)
 	if origin.IsFile && slices.ContainsFunc(remarks, func(r remark) bool { return r.withheld }) {
 		o.key(recordKey)
 		o.text = strconv.AppendInt(o.text, origin.Before+record+1, 10)
@@ -179,42 +181,27 @@ func (r *rescuer) appendRow(dst []byte, remarks []remark, built []byte, origin O
 		o.key(column.FilePath)
 		o.text = column.AppendQuoted(o.text, origin.Location)
 	}
-	return append(o.text, '}')
+	return o.end()
 }
 
-// inputsOf returns each input once. It leaves out those whose keys the builder's object may have.
-func inputsOf(remarks []remark, built []byte) (inputs []*column.Vector) {
-	for _, r := range remarks {
-		for _, v := range r.inputs {
-			isTaken := bytes.Contains(built, append(column.AppendQuoted(nil, v.Name), ':'))
-			if !isTaken && !slices.ContainsFunc(inputs, func(other *column.Vector) bool { return other.Name == v.Name }) {
+// inputs returns an object with those of the source or those of the table, or nil. It leaves out the keys that some other JSON may have.
+func (r *rescuer) inputs(remarks []remark, ofSource bool, taken []byte) []byte {
+	var inputs []*column.Vector
+	for _, one := range remarks {
+		for _, v := range one.inputs {
+			isTaken := bytes.Contains(taken, append(column.AppendQuoted(nil, v.Name), ':'))
+			isRepeat := slices.ContainsFunc(inputs, func(other *column.Vector) bool { return other.Name == v.Name })
+			if one.readsSource == ofSource && !isTaken && !isRepeat {
 				inputs = append(inputs, v)
 			}
 		}
 	}
-	return inputs
-}
-
-// object appends the members of a JSON object that has been opened.
-type object struct {
-	text  []byte
-	count int
-}
-
-func (o *object) separate() {
-	if o.count > 0 {
-		o.text = append(o.text, ',')
+	if inputs == nil {
+		return nil
 	}
-	o.count++
-}
-
-func (o *object) key(name string) {
-	o.separate()
-	o.text = append(column.AppendQuoted(o.text, name), ':')
-}
-
-// members appends those of another object, which has some.
-func (o *object) members(other []byte) {
-	o.separate()
-	o.text = append(o.text, other[1:len(other)-1]...)
+	text, err := r.json.row(&column.Vector{Type: schema.StructOf(), Fields: inputs}, remarks[0].row)
+	if err != nil { // Only a map whose keys are no text has no JSON, and the table has these values anyway.
+		return nil
+	}
+	return text
 }

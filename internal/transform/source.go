@@ -165,16 +165,6 @@ func contradicts(declared, have schema.Type) bool {
 	return slices.ContainsFunc(declared.Fields, func(f schema.Field) bool { return contradicts(f.Type, have.At([]string{f.Name})) })
 }
 
-// WidenSource gives the fields that no column holds the wider types that their values need. No row has to change for that.
-func (s *Spec) WidenSource(source, declared schema.Type, shape *schema.Shape) schema.Type {
-	return schema.Widen(source, declared, nil, shape, func(path string, t schema.Type, misfits schema.Shape) (schema.Type, bool) {
-		if s.isStored(trailOf(source, path)) {
-			return t, false
-		}
-		return t.Wider(misfits, schema.Shape{}), false
-	})
-}
-
 // trailOf takes a path that a builder or a schema has given.
 func trailOf(t schema.Type, path string) schema.Trail {
 	steps, _ := schema.ParsePath(path)

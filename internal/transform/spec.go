@@ -23,6 +23,8 @@ type Spec struct {
 
 	zone          *time.Location
 	rescuedColumn string
+	// ignoresNewColumns says that a field with no column is not even rescued.
+	ignoresNewColumns bool
 
 	// plain are the list's names and stars, and computed names its other columns.
 	plain    []expr.Plain
@@ -34,6 +36,7 @@ type Spec struct {
 // Parse reads the options' expressions, of which there may be none.
 func Parse(set options.Set) (s *Spec, err error) {
 	s = &Spec{zone: options.TimeZone.Get(set), rescuedColumn: options.RescuedDataColumn.Get(set)}
+	s.ignoresNewColumns = options.SchemaEvolutionMode.Get(set) == options.NoEvolution
 	if options.Select.In(set) {
 		if s.list, err = expr.ParseList(options.Select.Get(set)); err != nil {
 			return nil, blame(options.Select.Spec, err)

@@ -47,6 +47,7 @@ func NewStep(p *Plan, outlet Outlet) *Step {
 	s := &Step{plan: p, outlet: outlet, input: newInput(p), nulls: column.NewVector("", p.table), out: column.NewBatch(p.table)}
 	s.frame.table = column.NewVector("", p.table)
 	s.rescuer.position = ownPosition(p.table, p.spec.rescuedColumn)
+	s.rescuer.renamer = newRenamer(p)
 	s.failed = newFailedRules(ownPosition(p.table, schema.FailedExpectations.Name))
 	return s
 }

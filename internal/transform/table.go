@@ -21,12 +21,11 @@ func (s *Spec) TableSchema(source schema.Type, layout Layout, rules schema.Rules
 	if err != nil {
 		return table, err
 	}
-	own := slices.DeleteFunc(slices.Clone(rules.Own), func(f schema.Field) bool { return !isMetadata(f) })
 	var selected []schema.Field
 	for _, item := range items {
 		selected = append(selected, columnFor(item, source, table.Kind == schema.None))
 	}
-	if err := checkNames(selected, own, rules); err != nil {
+	if err := checkNames(selected, metadataOf(rules), rules); err != nil {
 		return table, err
 	}
 	next := merge(schema.StructOf(table.Fields...), schema.StructOf(selected...))
@@ -34,11 +33,20 @@ func (s *Spec) TableSchema(source schema.Type, layout Layout, rules schema.Rules
 	if !hasData { // The first selected columns go in front of Alluvia's.
 		next.Fields = slices.Concat(next.Fields[len(table.Fields):], next.Fields[:len(table.Fields)])
 	}
-	withOwn, _, err := schema.Evolve(next, nil, schema.Rules{Own: own, MaxFields: math.MaxInt})
+	return WithMetadata(next, rules)
+}
+
+// WithMetadata returns a table's schema with those of Alluvia's columns that it has whatever is selected.
+func WithMetadata(table schema.Type, rules schema.Rules) (schema.Type, error) {
+	next, _, err := schema.Evolve(table, nil, schema.Rules{Own: metadataOf(rules), MaxFields: math.MaxInt})
 	if err != nil {
 		return table, options.Usagef("%w", err)
 	}
-	return withOwn, nil
+	return next, nil
+}
+
+func metadataOf(rules schema.Rules) []schema.Field {
+	return slices.DeleteFunc(slices.Clone(rules.Own), func(f schema.Field) bool { return !isMetadata(f) })
 }
 
 // columnFor returns the column that an item makes. Only a new table can have one that is NOT NULL.
@@ -59,8 +67,8 @@ func columnFor(item expr.Item, source schema.Type, isNewTable bool) schema.Field
 		f.Type = declared.Type
 	}
 	f.Required = declared.Required
-	if isRenamed && len(item.Source) == 1 { // Its rescued values have the key of the files.
-		f.Source = new(declared.Key())
+	if isRenamed { // Another list, or another stream, may fill it from another field.
+		f.Source = nil
 	}
 	return schema.StructOf(f).MapFields(func(f schema.Field) schema.Field {
 		f.Metadata = nil

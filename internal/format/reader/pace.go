@@ -9,8 +9,10 @@ type Pace struct {
 // A run is made from between leastReach and MostReach bytes, so that it and its values stay in a core's cache.
 // After one of under fewRecords, up to longestPause records are read alone.
 const (
-	leastReach, MostReach    = 512, 48 << 10
-	fewRecords, longestPause = 4, 1024
+	leastReach   = 512
+	MostReach    = 48 << 10
+	fewRecords   = 4
+	longestPause = 1024
 )
 
 // Waits reports whether the next record is to be read alone, and counts it.

@@ -21,25 +21,28 @@ COLUMNS: dict[str, tuple[str, list[str]]] = {
     "n": ("INT", split("0  1  2  3  5  -1  -2  -4  20")),
     "l": ("BIGINT", split("""0  1  -1  5  -15  1767225600  1767225600123  9007199254740993
         4294967296  9223372036854775807  -9223372036854775808""")),
-    "f": ("FLOAT", split("'0'  '-0.0'  '1.5'  '0.1'  '-2.5'  '16777216'  '3.4e38'  'NaN'  'Infinity'")),
+    "f": ("FLOAT", split("""'0'  '-0.0'  '1.5'  '0.1'  '-2.5'  '16777216'  '3.4e38'  'NaN'
+        'Infinity'""")),
     "d": ("DOUBLE", split("""'0'  '-0.0'  '1'  '0.1'  '2.5'  '-3.5'  '1.005'  '1234567.891'  '1e-4'
         '1e7'  '2147483648.5'  '9.3e18'  '1e308'  'NaN'  'Infinity'  '-Infinity'""")),
-    "p": ("DECIMAL(10,2)", split("0  1  -1  0.01  0.5  2.5  -2.55  12.35  99999999.99  -99999999.99")),
+    "p": ("DECIMAL(10,2)", split("""0  1  -1  0.01  0.5  2.5  -2.55  12.35  99999999.99
+        -99999999.99""")),
     "q": ("DECIMAL(38,18)", split("""0  1  -3  0.000000000000000001  0.333333333333333333  -1.5
         12345678901234567890.123456789012345678  99999999999999999999.999999999999999999""")),
     "w": ("DECIMAL(38,0)", split(f"0  7  -10  9223372036854775808  {'9' * 38}  -{'9' * 38}")),
-    "s": ("STRING", split(r"""''  ' '  'a'  'Abc'  ' a b '  'a,b,,c'  'aaa'  'ÀÉîõ'  'Straße'  '東京'
-        'x😀y'  'ΟΔΟΣ'  'İi'  'a%_b'  'a\\b'  'ab\n'  'a\tb'  'ada@example.com'  '007'  'A1-b2'
-        'true'  'aGk='  '6869'  'o\'neil mc-x'""")),
-    "u": ("STRING", split(r"""'0'  '1'  '-1'  '+5'  ' 12 '  '007'  '1.5'  '-0.005'  '.5'  '5.'  '1e3'
-        '1E-2'  '128'  '2147483648'  '9223372036854775808'  '1,000'  '0x1F'  '1d'  '1.5f'  'NaN'
-        'inf'  '-Infinity'  ''  '-'  'yes'  'N'  '\t3\n'  '99999999.995'  '1e400'  '１'""")),
-    "v": ("STRING", split("""'2026-03-01'  '2026-3-1'  '2026-03'  '2026'  ' 2026-03-01 '  '2026-02-30'
-        '2026-03-01 14:30:15'  '2026-03-01T14:30:15.123456789Z'  '2026-03-01T14:30:15+05:30'
-        '2026-03-01 14:30'  '2026-03-01 14'  '2026-03-01T'  '2026-03-01 24:00:00'  '20260301'
-        '2026-03-29 02:30:00'  '2026-03-01 14:30:15 America/New_York'  '2026-03-01 1:2:3.4'
-        '2026-03-01 14:30:15 UTC+1'  '01/03/2026'  '1/3/26'  '31.12.2026 23:59'  'Mar 1, 2026'
-        '01-MAR-2026'  '2026-03-01 2:30 PM'  '2026-03-01T14:30:15.123+0100'  '2026-03-01 x'  ''""")),
+    "s": ("STRING", split(r"""''  ' '  'a'  'Abc'  ' a b '  'a,b,,c'  'aaa'  'ÀÉîõ'  'Straße'
+        '東京'  'x😀y'  'ΟΔΟΣ'  'İi'  'a%_b'  'a\\b'  'ab\n'  'a\tb'  'ada@example.com'  '007'
+        'A1-b2'  'true'  'aGk='  '6869'  'o\'neil mc-x'""")),
+    "u": ("STRING", split(r"""'0'  '1'  '-1'  '+5'  ' 12 '  '007'  '1.5'  '-0.005'  '.5'  '5.'
+        '1e3'  '1E-2'  '128'  '2147483648'  '9223372036854775808'  '1,000'  '0x1F'  '1d'  '1.5f'
+        'NaN'  'inf'  '-Infinity'  ''  '-'  'yes'  'N'  '\t3\n'  '99999999.995'  '1e400'  '１'""")),  # noqa: RUF001
+    "v": ("STRING", split("""'2026-03-01'  '2026-3-1'  '2026-03'  '2026'  ' 2026-03-01 '
+        '2026-02-30'  '2026-03-01 14:30:15'  '2026-03-01T14:30:15.123456789Z'
+        '2026-03-01T14:30:15+05:30'  '2026-03-01 14:30'  '2026-03-01 14'  '2026-03-01T'
+        '2026-03-01 24:00:00'  '20260301'  '2026-03-29 02:30:00'
+        '2026-03-01 14:30:15 America/New_York'  '2026-03-01 1:2:3.4'  '2026-03-01 14:30:15 UTC+1'
+        '01/03/2026'  '1/3/26'  '31.12.2026 23:59'  'Mar 1, 2026'  '01-MAR-2026'
+        '2026-03-01 2:30 PM'  '2026-03-01T14:30:15.123+0100'  '2026-03-01 x'  ''""")),
     "j": ("STRING", split(r"""'{"a":1,"b":"x"}'  '{"a":"1","b":2}'  '{"a":1.5,"b":null}'  '{"A":1}'
         '{"a":[1,2,null],"b":{"c":"é\\n"}}'  '{"a":{"b":[{"c":1e2}]}}'  '{"a":true,"b":[]}'  '{}'
         '[1,2]'  '[{"a":1},{"a":2}]'  '[]'  '{"a":1'  ''  'null'  '7'  '"x"'  '{"a":1,"a":2}'
@@ -72,7 +75,8 @@ LEAVES: dict[str, list[str]] = {
     "type": split("""BOOLEAN  TINYINT  SMALLINT  INT  BIGINT  FLOAT  DOUBLE  DECIMAL(10,2)  DECIMAL
         DECIMAL(38,10)  DECIMAL(3,3)  STRING  BINARY  DATE  TIMESTAMP  TIMESTAMP_NTZ"""),
     "digits": split("0  1  2  5  -1  -3  20"),
-    "like": split(r"""'a%'  '%b%'  '_'  '%'  ''  'a\\%\\_b'  '__'  '%a'  'A%C'  'x_y'  '%ß_'  'ab_'"""),
+    "like": split(r"""'a%'  '%b%'  '_'  '%'  ''  'a\\%\\_b'  '__'  '%a'  'A%C'  'x_y'  '%ß_'
+        'ab_'"""),
     "regex": split(r"""'(a)'  '^(a+)'  '(b)$'  '(\\d+)'  '(\\w+)@(\\w+)'  '([^,]*)'  '(\\s+)'  '(.)'
         '(?i)(abc|é)'  '([a-c&&[^b]])'  '(\\p{L}+)'  '(a|ab)(c)?'  '(\\W)'  '(a*?)'
         '([,.-])'  '(\\p{Upper})'  '^(.*)$'  '(x?)'  '(\\S{2,})'"""),
@@ -98,8 +102,9 @@ def choices(sort: str) -> list[str]:
     """Return the forms that give a value of whatever sort they take."""
     return split(f"""
         coalesce(<{sort}>, <{sort}>)  if(<bool>, <{sort}>, <{sort}>)  nullif(<{sort}>, <{sort}>)
-        CASE WHEN <bool> THEN <{sort}> WHEN <bool> THEN <{sort}> END  nvl2(<any>, <{sort}>, <{sort}>)
-        CASE <small> WHEN 1 THEN <{sort}> ELSE <{sort}> END  greatest(<{sort}>, <{sort}>)
+        CASE WHEN <bool> THEN <{sort}> WHEN <bool> THEN <{sort}> END
+        nvl2(<any>, <{sort}>, <{sort}>)  CASE <small> WHEN 1 THEN <{sort}> ELSE <{sort}> END
+        greatest(<{sort}>, <{sort}>)
     """)
 
 
@@ -108,30 +113,32 @@ FORMS: dict[str, list[str]] = {
         (<number> <compare> <number>)  (<number> <compare> <number>)  (<text> <compare> <text>)
         (<time> <compare> <time>)  (u <compare> <number>)  (<any> <compare> <any>)  (NOT <bool>)
         (<array> <compare> <array>)  (<bool> AND <bool>)  (<bool> OR <bool> AND NOT <bool>)
-        (<any> IS NULL)  (<any> IS NOT NULL)  (<bool> IS NOT TRUE)  (<int> IS DISTINCT FROM <number>)
-        (<number> IN (<number>, <number>))  (<int> NOT IN (1, 2, NULL))  (<text> IN ('a', 'Abc', ''))
+        (<any> IS NULL)  (<any> IS NOT NULL)  (<bool> IS NOT TRUE)
+        (<int> IS DISTINCT FROM <number>)  (<number> IN (<number>, <number>))
+        (<int> NOT IN (1, 2, NULL))  (<text> IN ('a', 'Abc', ''))
         (<number> BETWEEN <number> AND <number>)  (<date> NOT BETWEEN <date> AND <time>)
         (<text> LIKE <like>)  (<text> NOT ILIKE <like>)  (<text> LIKE ANY (<like>, <like>))
-        (<text> NOT LIKE ALL (<like>, <like>))  (<text> LIKE s)  (<text> RLIKE <regex>)  isnan(<real>)
-        (v RLIKE r'\\b0\\d\\b')
-        contains(<text>, <text>)  startswith(<text>, <text>)  endswith(<text>, <text>)
-        array_contains(ai, <int>)  array_contains(at, <text>)  CAST(u AS BOOLEAN)  boolean(<number>)
+        (<text> NOT LIKE ALL (<like>, <like>))  (<text> LIKE s)  (<text> RLIKE <regex>)
+        isnan(<real>)  (v RLIKE r'\\b0\\d\\b')  contains(<text>, <text>)  startswith(<text>, <text>)
+        endswith(<text>, <text>)  array_contains(ai, <int>)  array_contains(at, <text>)
+        CAST(u AS BOOLEAN)  boolean(<number>)
     """),
     "int": choices("int") + split("""
         (<int> + <int>)  (<int> - <int>)  (<int> * <int>)  (<int> % <int>)  (<int> DIV <int>)
         (<decimal> DIV <decimal>)  (- <int>)  (~ <int>)  (<int> & <int>)  (<int> | <int> ^ <int>)
         (<int> + <small> * <small> - <int>)  (u + <int>)  abs(<int>)  pmod(<int>, <int>)
         round(<int>, <digits>)  bround(<int>, <digits>)  floor(<real>)  ceil(<number>)
-        try_add(<int>, <int>)  try_multiply(<int>, <int>)  try_subtract(<int>, u)  try_mod(<int>, <int>)
-        CAST(<number> AS INT)  CAST(u AS BIGINT)  TRY_CAST(u AS TINYINT)  <time>::BIGINT
-        length(<text>)  octet_length(<text>)  length(<bytes>)  instr(<text>, <text>)  ascii(<text>)
-        locate(<text>, <text>, <small>)  position('a' IN <text>)  crc32(<bytes>)  hash(<any>, <any>)
-        xxhash64(<any>)  size(<nested>)  ai[<small>]  element_at(ai, <small>)  get(ai, <small>)
-        try_element_at(ai, <small>)  m[<text>]  element_at(m, <text>)  year(<date>)  month(<time>)
-        day(<date>)  quarter(<date>)  weekofyear(<date>)  dayofweek(<date>)  dayofyear(<date>)
-        weekday(<date>)  hour(<time>)  minute(<time>)  second(<time>)  extract(<field> FROM <time>)
-        datediff(<date>, <date>)  timestampdiff(<unit>, <time>, <time>)  unix_timestamp(<time>)
-        unix_timestamp(v, <pattern>)  unix_seconds(ts)  unix_millis(ts)  unix_micros(ts)  unix_date(dt)
+        try_add(<int>, <int>)  try_multiply(<int>, <int>)  try_subtract(<int>, u)
+        try_mod(<int>, <int>)  CAST(<number> AS INT)  CAST(u AS BIGINT)  TRY_CAST(u AS TINYINT)
+        <time>::BIGINT  length(<text>)  octet_length(<text>)  length(<bytes>)  instr(<text>, <text>)
+        ascii(<text>)  locate(<text>, <text>, <small>)  position('a' IN <text>)  crc32(<bytes>)
+        hash(<any>, <any>)  xxhash64(<any>)  size(<nested>)  ai[<small>]  element_at(ai, <small>)
+        get(ai, <small>)  try_element_at(ai, <small>)  m[<text>]  element_at(m, <text>)
+        year(<date>)  month(<time>)  day(<date>)  quarter(<date>)  weekofyear(<date>)
+        dayofweek(<date>)  dayofyear(<date>)  weekday(<date>)  hour(<time>)  minute(<time>)
+        second(<time>)  extract(<field> FROM <time>)  datediff(<date>, <date>)
+        timestampdiff(<unit>, <time>, <time>)  unix_timestamp(<time>)  unix_timestamp(v, <pattern>)
+        unix_seconds(ts)  unix_millis(ts)  unix_micros(ts)  unix_date(dt)
     """),
     "real": choices("real") + split("""
         (<real> + <number>)  (<number> - <real>)  (<real> * <number>)  (<number> / <real>)
@@ -157,10 +164,11 @@ FORMS: dict[str, list[str]] = {
         concat_ws(<text>, <text>, at, <int>)  replace(<text>, <text>, <text>)  replace(<text>, 'a')
         translate(<text>, 'abé,', 'X京')  lpad(<text>, <small>, <text>)  rpad(<text>, <small>)
         repeat(<text>, <small>)  chr(<int>)  mask(s)  mask(s, '*', NULL, '#', '-')  at[<small>]
-        regexp_extract(<text>, <regex>)  regexp_extract(<text>, <regex>, 0)  regexp_substr(<text>, <regex>)
-        regexp_replace(<text>, <regex>, '[$1]')  regexp_replace(<text>, <regex>, '')  md5(<bytes>)
-        sha1(<bytes>)  sha2(<bytes>, 256)  sha2(<text>, 512)  base64(<bytes>)  hex(<int>)  hex(<bytes>)
-        base64(repeat(s, 20))  decode(<bytes>, 'UTF-8')  CAST(<any> AS STRING)  array_join(at, <text>)
+        regexp_extract(<text>, <regex>)  regexp_extract(<text>, <regex>, 0)
+        regexp_substr(<text>, <regex>)  regexp_replace(<text>, <regex>, '[$1]')
+        regexp_replace(<text>, <regex>, '')  md5(<bytes>)  sha1(<bytes>)  sha2(<bytes>, 256)
+        sha2(<text>, 512)  base64(<bytes>)  hex(<int>)  hex(<bytes>)  base64(repeat(s, 20))
+        decode(<bytes>, 'UTF-8')  CAST(<any> AS STRING)  array_join(at, <text>)
         date_format(<time>, <printed>)  from_unixtime(<int>)  from_unixtime(<int>, <printed>)
         get_json_object(j, <path>)  get_json_object(j, <path>)  to_json(<nested>)
         to_json(named_struct('v', <any>))
@@ -173,21 +181,23 @@ FORMS: dict[str, list[str]] = {
     """),
     "time": choices("time") + split("""
         (ts + <interval>)  (nt - <interval>)  timestampadd(<unit>, <small>, <time>)
-        date_trunc('<unit>', <time>)  to_timestamp(v)  to_timestamp(v, <pattern>)  to_timestamp_ntz(v)
-        try_to_timestamp(v, <pattern>)  to_timestamp_ntz(v, <pattern>)  CAST(<time> AS TIMESTAMP)
-        to_timestamp(date_format(ts, 'yyyy-MM-dd HH:mm:ss'), <pattern>)  CAST(<time> AS TIMESTAMP_NTZ)
-        from_utc_timestamp(<time>, <zone>)  to_utc_timestamp(<time>, <zone>)  timestamp(<number>)
-        convert_timezone(<zone>, <zone>, <time>)  timestamp_seconds(<number>)  timestamp_millis(<int>)
-        timestamp_micros(<int>)
+        date_trunc('<unit>', <time>)  to_timestamp(v)  to_timestamp(v, <pattern>)
+        to_timestamp_ntz(v)  try_to_timestamp(v, <pattern>)  to_timestamp_ntz(v, <pattern>)
+        CAST(<time> AS TIMESTAMP)  to_timestamp(date_format(ts, 'yyyy-MM-dd HH:mm:ss'), <pattern>)
+        CAST(<time> AS TIMESTAMP_NTZ)  from_utc_timestamp(<time>, <zone>)
+        to_utc_timestamp(<time>, <zone>)  timestamp(<number>)
+        convert_timezone(<zone>, <zone>, <time>)  timestamp_seconds(<number>)
+        timestamp_millis(<int>)  timestamp_micros(<int>)
     """),
     "bytes": split("""
         unbase64(<text>)  unhex(<text>)  encode(<text>, 'UTF-8')  CAST(<text> AS BINARY)
         substring(<bytes>, <small>, <small>)  concat(x, <bytes>)  coalesce(x, <bytes>)
     """),
     "array": split("""
-        array(<number>, <number>)  array(<text>, <text>)  split(<text>, <regex>)  split(<text>, ',', <small>)
-        split(<text>, '')  regexp_extract_all(<text>, <regex>)  concat(<array>, <array>)  map_keys(m)
-        map_values(m)  CAST(at AS ARRAY<INT>)  coalesce(ai, array(<int>))  array(r, r).k
+        array(<number>, <number>)  array(<text>, <text>)  split(<text>, <regex>)
+        split(<text>, ',', <small>)  split(<text>, '')  regexp_extract_all(<text>, <regex>)
+        concat(<array>, <array>)  map_keys(m)  map_values(m)  CAST(at AS ARRAY<INT>)
+        coalesce(ai, array(<int>))  array(r, r).k
     """),
     "nested": split("""
         struct(<any>, <any> AS z)  named_struct('a', <any>)  struct(r.*)  map(<text>, <any>)
