@@ -15,9 +15,9 @@ func (e *Entry) flags() [15]*bool {
 	}
 }
 
-func (e *Entry) numbers() [20]*int64 {
+func (e *Entry) numbers() [21]*int64 {
 	return [...]*int64{
-		&e.Version.Size, &e.Version.Modified.Seconds, &e.Loss.Version, &e.Archive.Time,
+		&e.Version.Size, &e.Version.Modified.Seconds, &e.Loss.Version, &e.Archive.Time, &e.Arrived,
 		&e.Load.Size, &e.Load.Rows, &e.Load.Rescued, &e.Load.LeftOut, &e.Load.Dropped, &e.Load.Malformed,
 		&e.Load.EarlierRows, &e.Load.Duplicates, &e.Load.Lost, &e.Load.After, &e.Load.Filtered, &e.Load.Rejected,
 		&e.Times.Discovered, &e.Times.Processed, &e.Times.Committed, &e.Times.TableVersion,

@@ -103,18 +103,37 @@ func (l *Ledger) OpenSegment(ctx context.Context, name string) (io.ReadCloser, e
 
 // DamagedSegment returns the error for a segment that is not as its manifest says.
 func (l *Ledger) DamagedSegment(name string) error {
+	if l.Head != nil && l.Head.Merge != nil {
+		return l.ambiguous("%s is missing or damaged, so deleted rows could come back: put it back, or load a new table", l.store.Location(path.Join(l.folder, name)))
+	}
 	return l.ambiguous("%s is missing or damaged, so repeats cannot be told: put it back, or run once with --unset dedupe to forget the keys",
 		l.store.Location(path.Join(l.folder, name)))
 }
 
 var segmentName = regexp.MustCompile(`^(\d{20})\.[0-9a-f-]+\.keys$`)
 
+// Segments returns the names of those that hold the stream's keys or its tombstones.
+func (m *Memory) Segments() (names []string) {
+	if m.Dedupe != nil {
+		for _, s := range m.Dedupe.Segments {
+			names = append(names, s.Name)
+		}
+	}
+	if m.Merge != nil {
+		for _, s := range m.Merge.Tombstones {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
 // DropSegments deletes those that neither the head nor any child of it can name.
 func (l *Ledger) DropSegments(ctx context.Context) error {
+	named := l.Head.Segments()
 	files, err := storage.ListFiles(ctx, l.store, l.folder, "")
 	for _, f := range files {
 		m := segmentName.FindStringSubmatch(path.Base(f.Path))
-		if m == nil || err != nil || l.Head.Dedupe != nil && slices.ContainsFunc(l.Head.Dedupe.Segments, func(s Segment) bool { return s.Name == m[0] }) {
+		if m == nil || err != nil || slices.Contains(named, m[0]) {
 			continue
 		}
 		if number, _ := strconv.ParseInt(m[1], 10, 64); number <= l.Head.Number {

@@ -63,6 +63,7 @@ type Totals struct {
 	Rescued  int64    `json:"rescued"`
 	Seconds  float64  `json:"seconds"`
 	Screened Screened `json:"screened,omitzero"`
+	Merged   Merged   `json:"merged,omitzero"`
 }
 
 // Backlog is the files that have been found and are not loaded yet.
@@ -124,6 +125,8 @@ type Memory struct {
 	Decoding *Decoding `json:"decoding,omitempty"`
 	// Dedupe is set once rows have been deduplicated.
 	Dedupe *Keys `json:"dedupe,omitempty"`
+	// Merge is set once events have been merged.
+	Merge *Merge `json:"merge,omitempty"`
 	// LastRows is the _ingested_at of the last batch that brought any.
 	LastRows time.Time `json:"lastRows,omitzero"`
 	// Misfits, and the gaps after DismissedAt, call for a look.

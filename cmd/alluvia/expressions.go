@@ -17,19 +17,23 @@ import (
 
 // expressionFlags are those of every verb that reads a source.
 type expressionFlags struct {
-	where, list, rules []string
+	where, list, rules, deleteWhen []string
 }
 
 func (f *expressionFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.where, options.Where.Flag, nil, "load only the rows for which `CONDITION` is true, in Spark SQL; see docs/transform.md")
 	flags.StringArrayVar(&f.list, options.Select.Flag, nil, "the table's `COLUMNS`, as a select list; what it leaves out is stored nowhere")
 	flags.StringArrayVar(&f.rules, options.Expect.Flag, nil, "a rule, as `'NAME: CONDITION'` and perhaps ON VIOLATION DROP ROW or FAIL UPDATE")
+	flags.StringArrayVar(&f.deleteWhen, options.DeleteWhen.Flag, nil, "with --merge-key, a record deletes its key's row if `CONDITION` is true")
 }
 
 // pairs returns them as options. A second --where or --select is then refused, where it would otherwise override the first.
 func (f *expressionFlags) pairs() (pairs []string) {
 	for _, condition := range f.where {
 		pairs = append(pairs, options.Where.Name+"="+condition)
+	}
+	for _, condition := range f.deleteWhen {
+		pairs = append(pairs, options.DeleteWhen.Name+"="+condition)
 	}
 	for _, list := range f.list {
 		pairs = append(pairs, options.Select.Name+"="+list)

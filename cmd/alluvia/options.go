@@ -67,6 +67,7 @@ func printNote(line string) { say(os.Stderr, "note: %s", line) }
 type streamFlags struct {
 	pairs, exclude, columns, partitionBy, unset []string
 	name, format, schema, dedupe, watermark     string
+	mergeKey, sequenceBy                        []string
 	expressions                                 expressionFlags
 }
 
@@ -80,6 +81,8 @@ func (f *streamFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.columns, options.Columns.Flag, nil, "add a column, as `NAME=VALUE`; see docs/schema.md")
 	flags.StringArrayVar(&f.partitionBy, options.PartitionBy.Flag, nil, "partition a new table by `COLUMNS`, such as country or date(placed_at)")
 	f.expressions.addTo(flags)
+	flags.StringArrayVar(&f.mergeKey, options.MergeKey.Flag, nil, "keep one row for each value of these `COLUMNS`: the latest; see docs/merge.md")
+	flags.StringArrayVar(&f.sequenceBy, options.SequenceBy.Flag, nil, "the `COLUMNS` that say which is the latest (default: the source's order)")
 	flags.StringVar(&f.dedupe, options.Dedupe.Flag, "", "drop rows that repeat these `COLUMNS` within the watermark")
 	flags.StringVar(&f.watermark, options.Watermark.Flag, "", "the event time and how long keys are kept, as `'COLUMN DELAY'`")
 }
@@ -93,6 +96,8 @@ func (f *streamFlags) spec(flags *pflag.FlagSet, source, table string) (spec app
 		options.Exclude.Spec:     strings.Join(f.exclude, "\n"),
 		options.Columns.Spec:     strings.Join(f.columns, "\n"),
 		options.PartitionBy.Spec: strings.Join(f.partitionBy, ","),
+		options.MergeKey.Spec:    strings.Join(f.mergeKey, ","),
+		options.SequenceBy.Spec:  strings.Join(f.sequenceBy, ","),
 		options.Dedupe.Spec:      f.dedupe,
 		options.Watermark.Spec:   f.watermark,
 	} {

@@ -14,6 +14,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/report"
 	"github.com/alluvia-dev/alluvia/internal/terminal"
+	"github.com/alluvia-dev/alluvia/ledger"
 )
 
 // maxNames is how many columns a line of the summary names.
@@ -39,7 +40,10 @@ func printSummary(w io.Writer, s report.Summary, table, rescued string, remote b
 		say(w, "Widened: %s, from %s to %s", c.Column, c.From, c.To)
 	}
 	printMissing(w, s.MissingColumns)
-	if s.DataFilesRewritten > 0 {
+	if m := s.Merged; m != (ledger.Merged{}) {
+		say(w, "Merged: %s inserted, %s updated, %s deleted, %s superseded",
+			humanize.Comma(m.Inserted), humanize.Comma(m.Updated), humanize.Comma(m.Deleted), humanize.Comma(m.Superseded))
+	} else if s.DataFilesRewritten > 0 {
 		say(w, "Taken out: %s, from %s", count(s.RowsRemoved, "row"), count(s.DataFilesRewritten, "data file"))
 	}
 	if s.FilesArchived > 0 {

@@ -28,7 +28,7 @@ func Open(c Config) (*Stream, error) {
 		return nil, err
 	}
 	definition := p.settings.definition
-	if err := p.openSession(definition, p.identity.binding.Check, commit.OldJobsAreStopped, definition.Check); err != nil {
+	if err := p.openSession(definition, p.identity.binding.Check, commit.OldJobsAreStopped, definition.Check, p.settings.stage.CheckMerging); err != nil {
 		return nil, err
 	}
 	p.openLoader()
@@ -85,6 +85,10 @@ func Preview(ctx context.Context, c Config) (*inspect.Preview, error) {
 	if p.settings.stage.Dedupe != nil { // Its keys would be written to the ledger.
 		p.settings.stage.Dedupe = nil
 		p.env.Notes.Printf("a preview drops no repeats")
+	}
+	p.settings.stage.IsPreview = true
+	if p.settings.stage.Merge != nil {
+		p.env.Notes.Printf("a preview merges nothing: it shows each event but the deletes")
 	}
 	if err := p.openSession(nil, p.identity.binding.Check); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/alluvia-dev/alluvia/internal/delta"
@@ -19,9 +20,11 @@ type Proposal struct {
 	Schema           schema.Type
 	PartitionColumns []string
 	// Properties are set beside the session's.
-	Properties map[string]string
-	Add        []delta.DataFile
-	Remove     []*delta.Add
+	Properties     map[string]string
+	Add            []delta.DataFile
+	Remove, Marked []*delta.Add
+	// MergeKey is set for a merge.
+	MergeKey []string
 	// ChangesColumns names the commit a change of schema in the table's history.
 	ChangesColumns bool
 	// Exclusive says that it has dealt with all of the table's data files, so any that comes or goes meanwhile is a conflict.
@@ -85,6 +88,7 @@ func (s *Session) change(ctx context.Context, p *Proposal) delta.Change {
 		Properties:       l.Properties(),
 		Add:              p.Add,
 		Remove:           p.Remove,
+		Marked:           p.Marked,
 		Exclusive:        p.Exclusive,
 		Counted:          p.Counted,
 		Txn:              &delta.Txn{AppID: l.AppID(), Version: m.Number},
@@ -96,6 +100,9 @@ func (s *Session) change(ctx context.Context, p *Proposal) delta.Change {
 	switch {
 	case p.ChangesColumns:
 		c.Operation = "CHANGE COLUMN"
+	case p.MergeKey != nil:
+		c.Operation = "MERGE"
+		c.Parameters = map[string]string{"predicate": "[]", "mergeKey": strings.Join(p.MergeKey, ",")}
 	case len(p.Remove) > 0:
 		c.Operation = "UPDATE"
 		c.Parameters = map[string]string{"predicate": "[]"}

@@ -19,6 +19,16 @@ type Deletions struct {
 	Complete bool
 }
 
+// Total returns how many rows of any origin were deleted.
+func (d Deletions) Total() int64 { return sumOf(d.Rows) }
+
+func sumOf(counts map[string]int64) (sum int64) {
+	for _, n := range counts {
+		sum += n
+	}
+	return sum
+}
+
 // Deletions reads the log, and the files that other writers have swapped.
 // withRestores says whether a RESTORE or a REPLACE counts as removing rows on purpose.
 func (t *Table) Deletions(ctx context.Context, withRestores bool) (Deletions, error) {
@@ -83,6 +93,9 @@ func Unexplained(ctx context.Context, l *ledger.Ledger) ([]ledger.Entry, error) 
 	found := t.NewCensus()
 	if err := found.AddTable(ctx); err != nil {
 		return nil, t.UnlessVacuumed(ctx, err)
+	}
+	if merged := l.Head.Merge; merged != nil && sumOf(found.Rows) >= merged.Rows { // A file's rows give way to later ones.
+		return nil, nil
 	}
 	chain, err := l.Chain(ctx)
 	if err != nil {

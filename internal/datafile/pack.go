@@ -15,7 +15,7 @@ import (
 const packCores = 2
 
 // Pack copies the rows of one partition's files into a new one. It leaves out the files that cannot be
-// copied, and returns the reasons by their paths. It writes nothing unless two or more are left.
+// copied, and returns the reasons by their paths. It writes nothing unless the rest GainByPacking.
 func Pack(
 	ctx context.Context, table storage.Store, t schema.Type, settings delta.Settings, adds []*delta.Add,
 ) (files []delta.DataFile, unfit map[string]string, err error) {
@@ -24,7 +24,7 @@ func Pack(
 	c.merges = true
 	unfit = map[string]string{}
 	adds = slices.Clone(adds)
-	for len(adds) > 1 {
+	for GainByPacking(adds) {
 		copied, err := c.rewrite(ctx, s, adds)
 		fault, isUnfit := errors.AsType[unfitError](err)
 		if !isUnfit {
@@ -34,4 +34,9 @@ func Pack(
 		adds = slices.DeleteFunc(adds, func(add *delta.Add) bool { return add == fault.add })
 	}
 	return nil, unfit, nil
+}
+
+// GainByPacking is false for a file that is alone and has no deletion vector.
+func GainByPacking(adds []*delta.Add) bool {
+	return len(adds) > 1 || len(adds) == 1 && adds[0].DeletionVector != nil
 }

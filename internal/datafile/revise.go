@@ -46,6 +46,8 @@ type Revision struct {
 type Swap struct {
 	Remove []*delta.Add
 	Add    []delta.DataFile
+	// Marked are those of Remove that stay, with a new deletion vector.
+	Marked []*delta.Add
 	// Dropped counts the rows that go, by their origin.
 	Dropped map[string]int64
 	Recasting
@@ -133,12 +135,7 @@ func (s *Swap) merge(other *Swap) {
 }
 
 // RowsDropped counts the rows that go.
-func (s *Swap) RowsDropped() (rows int64) {
-	for _, n := range s.Dropped {
-		rows += n
-	}
-	return rows
-}
+func (s *Swap) RowsDropped() int64 { return sumOf(s.Dropped) }
 
 // Discard deletes the copies, which must be in no commit.
 func (r *Revision) Discard(ctx context.Context, table storage.Store) {

@@ -76,10 +76,17 @@ func NamesOrigins(t schema.Type, stream *ledger.Memory) bool {
 // ErrDeduplicated is the refusal to take out rows of a stream that drops repeats.
 var ErrDeduplicated = options.Usagef("rows cannot be replaced or removed, since the stream deduplicates: they may stand for repeats that were dropped")
 
+// ErrMerged is that refusal for a stream that merges.
+var ErrMerged = options.Usagef("rows cannot be replaced or removed by their file or offset, since the stream merges: " +
+	"they have taken the place of others. Load a later event for their keys")
+
 // CheckRemovable refuses a stream whose rows cannot be taken out of the table.
 func (t *Table) CheckRemovable(stream *ledger.Memory) error {
 	if stream.Dedupe != nil {
 		return ErrDeduplicated
+	}
+	if t.snapshot.Metadata.Configuration[delta.MergedBy] != "" {
+		return ErrMerged
 	}
 	if stream.UnnamedRows > 0 || stream.HasRows && !NamesOrigins(t.snapshot.Schema, stream) {
 		return options.Usagef("rows cannot be replaced or removed, since some of the stream's do not say where they came from: "+

@@ -41,6 +41,9 @@ func (c Change) actions(ctx context.Context, s *Snapshot) ([]Action, error) {
 		r := &Remove{File: add.File, DeletionTimestamp: &now, ExtendedFileMetadata: new(true), PartitionValues: orEmpty(add.PartitionValues), Size: &add.Size}
 		r.DataChange, actions = !c.Rearranges, append(actions, Action{Remove: r})
 	}
+	for _, add := range c.Marked {
+		actions = append(actions, Action{Add: add})
+	}
 	mark := struct {
 		Last int64 `json:"rowIdHighWaterMark"`
 	}{-1}
@@ -88,7 +91,7 @@ func (c Change) info(now int64) *CommitInfo {
 		metrics = map[string]int64{"numAddedFiles": int64(len(c.Add)), "numAddedBytes": added, "numRemovedFiles": int64(len(c.Remove)), "numRemovedBytes": removed}
 	}
 	info := &CommitInfo{
-		Timestamp: now, Operation: c.Operation, IsolationLevel: "Serializable", IsBlindAppend: len(c.Remove) == 0, EngineInfo: engine, TxnID: uuid.NewString(),
+		Timestamp: now, Operation: c.Operation, IsolationLevel: "Serializable", IsBlindAppend: len(c.Remove) == 0 && !c.Exclusive, EngineInfo: engine, TxnID: uuid.NewString(),
 		OperationParameters: map[string]json.RawMessage{}, OperationMetrics: map[string]string{},
 	}
 	if c.Rearranges {

@@ -38,6 +38,8 @@ type Change struct {
 
 	Add    []DataFile
 	Remove []*Add
+	// Marked are some of those files again, each with a new deletion vector.
+	Marked []*Add
 	// Rearranges says that the same rows go in as go out.
 	Rearranges bool
 	// Exclusive says that it has dealt with all of the table's files, so any that comes or goes meanwhile is a conflict.
@@ -116,7 +118,8 @@ func (c Change) follows(ctx context.Context, base, s *Snapshot) error {
 		!reflect.DeepEqual(s.Schema, base.Schema) && !reflect.DeepEqual(s.Schema, c.Schema),
 		repartitions && s.Version != base.Version, !slices.Equal(was.PartitionColumns, is.PartitionColumns),
 		was.Mapped != is.Mapped, was.Materialized != is.Materialized, was.Properties[maxColumnID] != is.Properties[maxColumnID],
-		was.Properties[Pinned] != is.Properties[Pinned], !c.Rearranges && !maps.Equal(was.Constraints(), is.Constraints()),
+		was.Properties[Pinned] != is.Properties[Pinned], !c.Rearranges && was.Properties[MergedBy] != is.Properties[MergedBy],
+		len(c.Marked) > 0 && !s.WritesVectors(), !c.Rearranges && !maps.Equal(was.Constraints(), is.Constraints()),
 		!reflect.DeepEqual(was.Clustered, is.Clustered), !slices.Equal(was.ReservedNames(), is.ReservedNames()):
 		return ErrConflict
 	}
@@ -206,13 +209,20 @@ func (c Change) checkAdded(ctx context.Context, s *Snapshot) error {
 	}
 	// By the wall clock, since the monotonic one stops while a machine sleeps.
 	switch age := now().Round(0).Sub(c.Started); {
-	case len(c.Add) == 0 || age < vacuumRisk:
+	case len(c.Add)+len(c.Marked) == 0 || age < vacuumRisk:
 		return nil
 	case age > s.OrphanAge()-vacuumRisk:
 		return ErrConflict
 	}
+	var paths []string
 	for _, f := range c.Add {
-		if _, err := s.table.Store.Stat(ctx, f.Path); errors.Is(err, storage.ErrNotExist) {
+		paths = append(paths, f.Path)
+	}
+	for _, add := range c.Marked {
+		paths = append(paths, add.DeletionVector.Path())
+	}
+	for _, path := range slices.Compact(paths) {
+		if _, err := s.table.Store.Stat(ctx, path); errors.Is(err, storage.ErrNotExist) {
 			return ErrConflict
 		} else if err != nil {
 			return err

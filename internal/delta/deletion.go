@@ -18,6 +18,11 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/storage"
 )
 
+const (
+	vectorMagic = 1681511377
+	z85Digits   = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
+)
+
 // DeletionVector says where to find which rows of a data file are deleted.
 type DeletionVector struct {
 	StorageType    string `json:"storageType"`
@@ -53,11 +58,10 @@ func (d *DeletionVector) Path() string {
 }
 
 func decodeZ85(text string) (data []byte) {
-	const digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 	for ; len(text) >= 5; text = text[5:] {
 		var word uint32
 		for i := range 5 {
-			word = word*85 + uint32(strings.IndexByte(digits, text[i]))
+			word = word*85 + uint32(strings.IndexByte(z85Digits, text[i]))
 		}
 		data = binary.BigEndian.AppendUint32(data, word)
 	}
@@ -66,7 +70,6 @@ func decodeZ85(text string) (data []byte) {
 
 // Deleted returns the numbers of a data file's rows that are not in the table.
 func (t *Table) Deleted(ctx context.Context, f File) (*roaring64.Bitmap, error) {
-	const magic = 1681511377
 	rows, d := roaring64.New(), f.DeletionVector
 	if d == nil {
 		return rows, nil
@@ -84,7 +87,7 @@ func (t *Table) Deleted(ctx context.Context, f File) (*roaring64.Bitmap, error) 
 		}
 	}
 	err := errors.New("its checksum or its start is wrong")
-	if len(data) >= 4 && binary.LittleEndian.Uint32(data) == magic {
+	if len(data) >= 4 && binary.LittleEndian.Uint32(data) == vectorMagic {
 		_, err = rows.ReadFrom(bytes.NewReader(data[4:]))
 	}
 	if err == nil && int64(rows.GetCardinality()) != d.Cardinality {

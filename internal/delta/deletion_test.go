@@ -28,18 +28,6 @@ func framed(bitmap []byte) []byte {
 	return binary.BigEndian.AppendUint32(append(length, bitmap...), crc32.ChecksumIEEE(bitmap))
 }
 
-func encodeZ85(data []byte) string {
-	const digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
-	var text []byte
-	for word := range slices.Chunk(append(data, make([]byte, -len(data)&3)...), 4) {
-		n := binary.BigEndian.Uint32(word)
-		for unit := uint32(85 * 85 * 85 * 85); unit > 0; unit /= 85 {
-			text = append(text, digits[n/unit%85])
-		}
-	}
-	return string(text)
-}
-
 func TestDeletionVectors(t *testing.T) {
 	const id = "\x01\x23\x45\x67\x89\xab\xcd\xef\x01\x23\x45\x67\x89\xab\xcd\xef"
 	const name = "ab/deletion_vector_01234567-89ab-cdef-0123-456789abcdef.bin"

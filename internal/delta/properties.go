@@ -30,6 +30,7 @@ const (
 	changeDataFeed     = "delta.enableChangeDataFeed"
 	checkpointInterval = "delta.checkpointInterval"
 	commitTimestamps   = "delta.enableInCommitTimestamps"
+	deletionVectors    = "delta.enableDeletionVectors"
 	fileRetention      = "delta.deletedFileRetentionDuration"
 	logCleanup         = "delta.enableExpiredLogCleanup"
 	logRetention       = "delta.logRetentionDuration"
@@ -39,7 +40,9 @@ const (
 	// created marks a table that Alluvia made.
 	created = "alluvia.created"
 	// Pinned is a JSON list of the fields that a user has dropped or rolled back, and that files may not change again.
-	Pinned     = "alluvia.pinned"
+	Pinned = "alluvia.pinned"
+	// MergedBy names the stream that keeps the table's keys unique.
+	MergedBy   = "alluvia.mergedBy"
 	widenTypes = "delta.enableTypeWidening"
 )
 
@@ -97,14 +100,14 @@ var properties = map[string]property{
 	checkpointInterval: {parse: atLeast(1)}, fileRetention: {parse: retention}, logRetention: {parse: retention},
 	"delta.autoOptimize.optimizeWrite": {parse: onOrOff},
 
-	"delta.appendOnly":            {onOrOff, "false", []string{"appendOnly"}},
-	changeDataFeed:                {onOrOff, "false", []string{"changeDataFeed"}},
-	mappingMode:                   {oneOf("none", "name", "id"), "none", []string{columnMapping}},
-	"delta.enableDeletionVectors": {onOrOff, "false", []string{"deletionVectors"}},
-	widenTypes:                    {onOrOff, "false", []string{"typeWidening"}},
-	"delta.checkpointPolicy":      {oneOf("classic", "v2"), "classic", []string{"v2Checkpoint"}},
-	commitTimestamps:              {onOrOff, "false", []string{inCommitTimestamp}},
-	trackRows:                     {onOrOff, "false", []string{rowTracking, "domainMetadata"}},
+	"delta.appendOnly":       {onOrOff, "false", []string{"appendOnly"}},
+	changeDataFeed:           {onOrOff, "false", []string{"changeDataFeed"}},
+	mappingMode:              {oneOf("none", "name", "id"), "none", []string{columnMapping}},
+	deletionVectors:          {onOrOff, "false", []string{"deletionVectors"}},
+	widenTypes:               {onOrOff, "false", []string{"typeWidening"}},
+	"delta.checkpointPolicy": {oneOf("classic", "v2"), "classic", []string{"v2Checkpoint"}},
+	commitTimestamps:         {onOrOff, "false", []string{inCommitTimestamp}},
+	trackRows:                {onOrOff, "false", []string{rowTracking, "domainMetadata"}},
 }
 
 // ParseProperties returns the table properties that the options set.

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -25,6 +26,8 @@ type expectation struct {
 	inherited map[string]bool
 	// accepted counts the rows of each file that --after-restore has gone on without.
 	accepted map[string]int64
+	// merged is set if a stream merges.
+	merged *ledger.Merge
 }
 
 func newExpectation() *expectation {
@@ -34,6 +37,7 @@ func newExpectation() *expectation {
 func (x *expectation) addStream(ctx context.Context, l *ledger.Ledger, chain *ledger.Chain, r *Report) error {
 	x.sources = append(x.sources, storage.Text(string(l.Head.Source)))
 	x.unnamed += l.Head.UnnamedRows
+	x.merged = cmp.Or(l.Head.Merge, x.merged)
 	for _, p := range l.Head.Kafka.Clone().Positions {
 		x.addPosition(p)
 		r.KafkaPartitions++
@@ -94,6 +98,9 @@ func (x *expectation) compare(ctx context.Context, data *datafile.Table, found *
 		}
 	}
 	x.compareUnexpected(found, r)
+	if x.merged != nil {
+		return checkMerged(ctx, data, x.merged, r)
+	}
 	if x.unnamed > 0 && shortfall == x.unnamed && found.Rows[""] >= x.unnamed {
 		r.RowsOfOthers -= x.unnamed
 		r.notef("%d rows do not say where they came from, so only their total was checked", x.unnamed)

@@ -169,7 +169,7 @@ func (r *Packed) copied(bin []*delta.Add, unfit map[string]string) (copied []*de
 			copied = append(copied, add)
 		}
 	}
-	if len(copied) < 2 { // A file that is alone stays as it is.
+	if !datafile.GainByPacking(copied) {
 		return nil
 	}
 	return copied

@@ -49,8 +49,10 @@ func (p Packing) withDefaults(table *delta.Snapshot) Packing {
 
 // plan returns the groups of files that are each to become one.
 func (t *Table) plan(ctx context.Context, p Packing, unfit map[string]bool) (bins [][]*delta.Add, err error) {
+	// Only a user's optimize copies a file for its deletion vector alone.
+	folds := func(add *delta.Add) bool { return p.MinFiles == 0 && add.DeletionVector != nil }
 	isSmall := func(add *delta.Add) bool {
-		return add.Size < p.Target-p.Target/4 && add.DeletionVector == nil && !unfit[add.Path]
+		return (add.Size < p.Target-p.Target/4 || folds(add)) && !unfit[add.Path]
 	}
 	type tally struct {
 		count  int
@@ -83,7 +85,7 @@ func (t *Table) plan(ctx context.Context, p Packing, unfit map[string]bool) (bin
 		small = map[string][]*delta.Add{}
 		held = 0
 		err = t.snapshot.Adds(ctx, delta.NoStats, func(add *delta.Add) error {
-			if key := add.PartitionValues.Key(); isSmall(add) && tallies[key].count >= least(key) {
+			if key := add.PartitionValues.Key(); isSmall(add) && (tallies[key].count >= least(key) || folds(add)) {
 				hold(add, key)
 			}
 			return nil
@@ -94,11 +96,11 @@ func (t *Table) plan(ctx context.Context, p Packing, unfit map[string]bool) (bin
 		if p.MinFiles > 0 {
 			files = worthCopying(files)
 		}
-		if len(files) >= least(key) {
+		if len(files) >= least(key) || slices.ContainsFunc(files, folds) {
 			bins = append(bins, fillBins(files, p.Target)...)
 		}
 	}
-	return bins, err
+	return slices.DeleteFunc(bins, func(bin []*delta.Add) bool { return len(bin) == 1 && !folds(bin[0]) }), err
 }
 
 // worthCopying leaves out the files that are larger than all smaller ones together.
@@ -125,5 +127,5 @@ func fillBins(files []*delta.Add, target int64) (bins [][]*delta.Add) {
 		bins[len(bins)-1] = append(bins[len(bins)-1], f)
 		size += f.Size
 	}
-	return slices.DeleteFunc(bins, func(bin []*delta.Add) bool { return len(bin) < 2 })
+	return bins
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -48,7 +49,7 @@ func (u *Upkeep) AfterCommit(ctx context.Context, l *ledger.Ledger, parent *ledg
 		}
 	}
 	failures = append(failures, l.Fold(ctx, u.FoldEvery))
-	if l.Head.Dedupe != nil || parent != nil && parent.Dedupe != nil {
+	if l.Head.Dedupe != nil || parent != nil && !slices.Equal(parent.Segments(), l.Head.Segments()) {
 		failures = append(failures, l.DropSegments(ctx))
 	}
 	if err := errors.Join(failures...); err != nil && ctx.Err() == nil {

@@ -19,6 +19,9 @@ func ColumnsOf(set Set, builtIn string) (names []string) {
 			names = append(names, addedColumnName(item))
 		}
 	}
+	if builtIn == RowIndex && MergeKey.In(set) {
+		names = append(names, SourceRow)
+	}
 	if set.mentions(Metadata) && set.mentions(strings.TrimPrefix(builtIn, Metadata+".")) {
 		names = append(names, builtIn)
 	}

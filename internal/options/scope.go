@@ -58,7 +58,7 @@ func (o *Spec) parseScope(key string) (string, error) {
 
 // takesScope reports whether an option may differ between files. Those that describe the table's columns may not.
 func (o *Spec) takesScope() bool {
-	describesTable := o.section == transforming || o.section == typing && o != Schema.Spec && o != ReaderCaseSensitive.Spec
+	describesTable := o.section == transforming || o.section == merging || o.section == typing && o != Schema.Spec && o != ReaderCaseSensitive.Spec
 	return o.Reads && !describesTable && !o.ofKafka()
 }
 

@@ -14,6 +14,7 @@ const (
 	notifying    = "Notifications"
 	typing       = "Schema"
 	transforming = "Expressions"
+	merging      = "Merging"
 	writing      = "The table"
 	reading      = "Reading"
 	csv          = "CSV"
@@ -30,7 +31,7 @@ const (
 
 // sections has them in the page's order.
 var sections = []string{
-	finding, batching, notifying, cleaning, typing, transforming, writing, reading, csv, jsonText, typed, avro, xml, excel, plainText,
+	finding, batching, notifying, cleaning, typing, transforming, merging, writing, reading, csv, jsonText, typed, avro, xml, excel, plainText,
 	limits, stores, pasted, topics, messages, brokers, deduplicate,
 }
 

@@ -38,11 +38,11 @@ func expectationName(rule string) string {
 
 // mentions reports whether a name is a word of the expressions that see the source's columns.
 func (s Set) mentions(name string) bool {
-	if !Where.In(s) && !Select.In(s) {
+	if !Where.In(s) && !Select.In(s) && !DeleteWhen.In(s) {
 		return false
 	}
 	word := regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(name) + `\b`)
-	return word.MatchString(Where.Get(s)) || word.MatchString(Select.Get(s))
+	return word.MatchString(Where.Get(s)) || word.MatchString(Select.Get(s)) || word.MatchString(DeleteWhen.Get(s))
 }
 
 // OneLine returns an expression as an item of a repeated option, which has a line for each.

@@ -43,6 +43,9 @@ func findFixed(table *delta.Snapshot, streams []streamState) fixedColumns {
 		for _, key := range append(options.Dedupe.Get(s.options), options.Watermark.Get(s.options).Column) {
 			fixed.add("a stream deduplicates by it", options.SplitPath(key)...)
 		}
+		for _, key := range append(options.MergeKey.Get(s.options), options.SequenceBy.Get(s.options)...) {
+			fixed.add("a stream merges by it", options.SplitPath(key)...)
+		}
 	}
 	return fixed
 }

@@ -78,6 +78,10 @@ type recovery struct {
 
 func (r *recovery) plan(ctx context.Context) (err error) {
 	head := r.base.Head
+	if head.Merge != nil {
+		return ledger.AmbiguousError(fmt.Sprintf("%s has undone some of the stream's merges, and --after-restore cannot redo those: "+
+			"RESTORE the table to the version before that, or load a new table", r.undone.Event()))
+	}
 	r.loss, err = measureLoss(ctx, r.base.Ledger, r.undone)
 	if errors.As(err, new(datafile.TypeError)) {
 		return ledger.AmbiguousError(fmt.Sprintf("%s took a change of schema with it, so that %v: %s", r.undone.Event(), err, r.restoreFirst()))

@@ -69,6 +69,9 @@ type Summary struct {
 	Kafka         *KafkaSummary  `json:"kafka,omitempty"`
 	Deduplication *Deduplication `json:"deduplication,omitempty"`
 
+	// Merged says what became of the rows of a stream that merges.
+	Merged ledger.Merged `json:"merged,omitzero"`
+
 	Discovery Discovery `json:"discovery,omitzero"`
 	// With notifications: why the source was listed, how many of the loaded files
 	// only that found, and when the next listing is due.

@@ -71,7 +71,8 @@ var keys = map[string]key{
 	options.PartitionBy.Flag: flag(options.PartitionBy.Spec, ","), options.Dedupe.Flag: flag(options.Dedupe.Spec, ","),
 	options.Watermark.Flag: flag(options.Watermark.Spec, ""),
 	options.Where.Flag:     flag(options.Where.Spec, ""), options.Select.Flag: flag(options.Select.Spec, ","),
-	options.Expect.Flag: flag(options.Expect.Spec, "\n"),
+	options.Expect.Flag: flag(options.Expect.Spec, "\n"), options.DeleteWhen.Flag: flag(options.DeleteWhen.Spec, ""),
+	options.MergeKey.Flag: flag(options.MergeKey.Spec, ","), options.SequenceBy.Flag: flag(options.SequenceBy.Spec, ","),
 }
 
 // Faults are all that is wrong with a file, each with its line.

@@ -25,6 +25,8 @@ type Origin struct {
 	// Name is a file's path under the source, and Location its _source_file.
 	Name, Location string
 	Version        storage.Version
+	// Arrived is the file's place in time among those of a merge.
+	Arrived time.Time
 	// LoadedAt is the batch's time, in timeZone.
 	LoadedAt time.Time
 }

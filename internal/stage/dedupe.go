@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/alluvia-dev/alluvia/internal/commit"
 	"github.com/alluvia-dev/alluvia/internal/datafile"
@@ -17,7 +16,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/report"
 	"github.com/alluvia-dev/alluvia/ledger"
 	"github.com/alluvia-dev/alluvia/schema"
-	"github.com/alluvia-dev/alluvia/sink"
 )
 
 // This file drops repeats. It works on the data files of the tasks that were
@@ -173,45 +171,25 @@ func (d *deduplicator) addKeys(ctx context.Context, columns datafile.KeyColumns,
 	return unjudged, nil
 }
 
-// rewrite copies each file that has rows to drop, without them. After an error too, the jobs name all files that are left.
+// rewrite copies each file that has rows to drop, without them.
 func (d *deduplicator) rewrite(ctx context.Context, verdict dedupe.Verdict, settings delta.Settings, jobs []*Job, r *Repeats) error {
 	var counting sync.Mutex
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(d.config.Workers)
 	drops := verdict.Drop.Iterator()
 	var next uint64
-	copies := make([][][]delta.DataFile, len(jobs))
-	for i, j := range jobs {
-		copies[i] = make([][]delta.DataFile, len(j.Result.Files))
-		for k, f := range j.Result.Files {
-			first := next
-			next += uint64(f.Rows)
-			rows := roaring64.New()
-			for drops.HasNext() && drops.PeekNext() < next {
-				rows.Add(drops.Next() - first)
-			}
-			if rows.IsEmpty() {
-				copies[i][k] = []delta.DataFile{f}
-				continue
-			}
-			count := func(row uint64, origin string) {
-				counting.Lock()
-				defer counting.Unlock()
-				r.dropped[origin]++
-				if verdict.DropLate.Contains(first + row) {
-					r.lostLate[origin] = true
-				}
-			}
-			group.Go(func() (err error) {
-				copies[i][k], err = datafile.OpenStaged(d.config.Table, f, j.schema, settings).Without(running, rows, count)
-				sink.Discard(ctx, d.config.Table, []delta.DataFile{f})
-				return err
-			})
+	return d.config.dropRows(ctx, settings, jobs, func(f delta.DataFile) dropping {
+		first := next
+		next += uint64(f.Rows)
+		rows := roaring64.New()
+		for drops.HasNext() && drops.PeekNext() < next {
+			rows.Add(drops.Next() - first)
 		}
-	}
-	err := group.Wait()
-	for i, j := range jobs {
-		j.Result.Files = slices.Concat(copies[i]...)
-	}
-	return err
+		return dropping{rows, func(row uint64, origin string) {
+			counting.Lock()
+			defer counting.Unlock()
+			r.dropped[origin]++
+			if verdict.DropLate.Contains(first + row) {
+				r.lostLate[origin] = true
+			}
+		}}
+	})
 }

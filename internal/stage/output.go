@@ -37,6 +37,8 @@ type Output struct {
 	badRecords []string // paths
 	// swap takes old rows out of the table.
 	swap datafile.Swap
+	// merged is nil unless the batch has merged events.
+	merged *merged
 }
 
 // Declared returns the columns whose types a user has given.
@@ -53,6 +55,9 @@ func (o *Output) RemoveRows(ctx context.Context, timed bool, drop func(datafile.
 	if o.config.Settings.Dedupe != nil {
 		return nil, datafile.ErrDeduplicated
 	}
+	if o.config.Settings.Merge != nil {
+		return nil, datafile.ErrMerged
+	}
 	table := datafile.Of(o.base.Table).Follow(o.base.Head)
 	if err := table.CheckRemovable(o.base.Memory); err != nil {
 		return nil, err
@@ -64,7 +69,8 @@ func (o *Output) RemoveRows(ctx context.Context, timed bool, drop func(datafile.
 
 // Discard deletes the files, which must be in no commit.
 func (o *Output) Discard(ctx context.Context) {
-	o.config.discardFiles(ctx, slices.Concat(o.Files, o.swap.Add), o.badRecords...)
+	o.config.discardFiles(ctx, o.Files, o.badRecords...)
+	o.swap.Discard(ctx, o.config.Table)
 }
 
 // Propose notes in the batch's manifest what the rows have settled, and returns their commit.
@@ -94,7 +100,15 @@ func (o *Output) Propose() *commit.Proposal {
 	}
 	p.Add = slices.Concat(o.Files, o.swap.Add)
 	p.Remove = o.swap.Remove
+	p.Marked = o.swap.Marked
 	p.Started = o.Started
+	if o.merged != nil {
+		m.Merge = &o.merged.state
+		m.Totals.Merged = o.merged.counts
+		p.MergeKey = m.Merge.Key
+		p.Properties = map[string]string{delta.MergedBy: o.base.Ledger.Stream}
+		p.Exclusive = true // Any other writer's row may have one of the keys.
+	}
 	return p
 }
 
@@ -105,7 +119,10 @@ func (o *Output) schemaChanges() []schema.Change {
 // Count adds what the batch has done to a summary that has the batch's rows already.
 func (o *Output) Count(summary *report.Summary) {
 	summary.RowsRemoved += o.swap.RowsDropped()
-	summary.DataFilesRewritten += int64(len(o.swap.Remove))
+	summary.DataFilesRewritten += int64(len(o.swap.Remove) - len(o.swap.Marked))
+	if o.merged != nil {
+		summary.Merged.Add(o.merged.counts)
+	}
 	if o.Repeats != nil {
 		summary.AddRepeats(o.Repeats.Counts)
 	}

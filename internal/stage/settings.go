@@ -35,6 +35,10 @@ type Settings struct {
 	Transform     *transform.Spec
 	// Dedupe is nil without deduplication.
 	Dedupe *DedupeSettings
+	// Merge is nil for a stream that appends.
+	Merge *MergeSettings
+	// IsPreview says that the rows go into no table, so events stay as they are.
+	IsPreview bool
 }
 
 // DedupeSettings say which rows are repeats.
@@ -117,6 +121,9 @@ func ParseSettings(set options.Set) (s Settings, err error) {
 		return s, err
 	}
 	if s.Transform, err = transform.Parse(set); err != nil {
+		return s, err
+	}
+	if s.Merge, err = parseMerge(set); err != nil {
 		return s, err
 	}
 	s.Dedupe, err = parseDedupe(set)

@@ -146,6 +146,9 @@ type Job struct {
 
 // Stage writes a batch's rows. After an error none of its data files are left.
 func (s *Stager) Stage(ctx context.Context, base commit.Base, r *Request) (*Output, error) {
+	if err := s.config.Settings.CheckMerging(base); err != nil {
+		return nil, err
+	}
 	target, err := newTarget(ctx, &s.config.Settings, base, r.Columns)
 	if err != nil {
 		return nil, err

@@ -58,6 +58,7 @@ func (w *writer) write(ctx context.Context) (err error) {
 	}
 	if err != nil {
 		w.runner.discard(ctx, w.jobs)
+		out.swap.Discard(ctx, out.config.Table)
 	}
 	return err
 }
@@ -271,6 +272,7 @@ func (w *writer) finish(ctx context.Context) (err error) {
 	out.Jobs = w.jobs
 	out.Shape = target.tableShape()
 	for _, j := range w.jobs {
+		sink.Discard(ctx, out.config.Table, j.Result.Deletes)
 		out.Misfits = column.MergeMisfits(out.Misfits, j.Result.Misfits)
 		out.missing = column.MergeMissing(out.missing, j.Result.Missing)
 		out.badRecords = append(out.badRecords, j.Result.BadRecords)
@@ -278,7 +280,7 @@ func (w *writer) finish(ctx context.Context) (err error) {
 	return nil
 }
 
-// settleRows holds the rows against the expressions and the partitions, if there are any, and takes the repeats out.
+// settleRows holds the rows against the expressions and the partitions, if there are any, and takes the repeats out or merges them.
 func (w *writer) settleRows(ctx context.Context) (err error) {
 	out := w.out
 	target := w.out.target
@@ -286,7 +288,7 @@ func (w *writer) settleRows(ctx context.Context) (err error) {
 	for _, j := range w.jobs {
 		counts.Add(j.counts())
 	}
-	hasFiles := slices.ContainsFunc(w.jobs, func(j *Job) bool { return len(j.Result.Files) > 0 })
+	hasFiles := slices.ContainsFunc(w.jobs, func(j *Job) bool { return len(j.Result.Files)+len(j.Result.Deletes) > 0 })
 	// Rows that were taken out have shown their columns as any others do.
 	out.hasRows = hasFiles || counts.Excluded() > 0
 	if !out.hasRows {
@@ -300,8 +302,11 @@ func (w *writer) settleRows(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if w.repeats != nil && hasFiles {
+	switch settings := target.settings; {
+	case w.repeats != nil && hasFiles:
 		out.Repeats, err = w.repeats.drop(ctx, out.base, w.request.Manifest, target, w.jobs)
+	case settings.Merge != nil && !settings.IsPreview && hasFiles:
+		err = w.mergeEvents(ctx)
 	}
 	return err
 }

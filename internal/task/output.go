@@ -9,6 +9,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
 	"github.com/alluvia-dev/alluvia/internal/parquetfile/parquetwrite"
+	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/internal/transform"
 	"github.com/alluvia-dev/alluvia/sink"
 )
@@ -17,13 +18,16 @@ import (
 // them for the data files, and malformed ones may go to a file of their own.
 type output struct {
 	ctx     context.Context
+	table   storage.Store
 	builder *column.Builder
 	// step is nil if the builder's rows are the table's.
-	step   *transform.Step
-	sink   *sink.Writer
-	behind writeBehind
-	bad    badRecords
-	survey bool
+	step *transform.Step
+	sink *sink.Writer
+	// deletes is nil unless the stream merges.
+	deletes *sink.Writer
+	behind  writeBehind
+	bad     badRecords
+	survey  bool
 	// location is that of the file or the partition being read.
 	location string
 
@@ -45,10 +49,14 @@ type output struct {
 	times   Times
 }
 
+// mergedFileSize keeps a later change of a few rows from rewriting many.
+const mergedFileSize = 128 << 20
+
 // newOutput takes a function that says where a malformed record is, for one whose text may not be kept.
 func (r Runner) newOutput(ctx context.Context, t Task, s settings, placeOfMalformed func() string) *output {
 	o := &output{
 		ctx:     ctx,
+		table:   r.Table,
 		bad:     badRecords{store: r.BadRecords, ingestedAt: t.IngestedAt, withholds: s.columns.Mask != nil},
 		survey:  t.Survey,
 		started: time.Now(),
@@ -71,6 +79,10 @@ func (r Runner) newOutput(ctx context.Context, t Task, s settings, placeOfMalfor
 	}
 	o.sink = sink.NewWriter(r.Table, table, t.Table)
 	o.sink.Scratch = r.Scratch
+	if s.plan != nil && s.plan.Merges() {
+		o.sink.FileSize = mergedFileSize
+		o.deletes = sink.NewWriter(r.Table, transform.DeletesSchema(table), delta.Settings{})
+	}
 	o.behind.write = o.sink.Write
 	o.builder = column.NewBuilder(config)
 	return o
@@ -156,7 +168,7 @@ func (o *output) finish() (Result, error) {
 		if result.BadRecords, err = o.bad.commit(); err != nil {
 			return Result{}, err
 		}
-		if result.Files, err = o.sink.Close(o.ctx); err != nil {
+		if result.Files, result.Deletes, err = o.closeSinks(); err != nil {
 			return Result{}, err
 		}
 	}
@@ -165,9 +177,22 @@ func (o *output) finish() (Result, error) {
 	return result, nil
 }
 
+func (o *output) closeSinks() (files, deletes []delta.DataFile, err error) {
+	if files, err = o.sink.Close(o.ctx); err != nil || o.deletes == nil {
+		return files, nil, err
+	}
+	if deletes, err = o.deletes.Close(o.ctx); err != nil {
+		sink.Discard(o.ctx, o.table, files)
+	}
+	return files, deletes, err
+}
+
 // abort deletes whatever finish has not returned.
 func (o *output) abort() {
 	_ = o.behind.wait() // Its rows are to be deleted anyway.
 	o.sink.Abort(o.ctx)
+	if o.deletes != nil {
+		o.deletes.Abort(o.ctx)
+	}
 	o.bad.abort()
 }

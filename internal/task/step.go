@@ -7,11 +7,12 @@ import (
 
 // This file puts the step of expressions between an output's builder and its sink.
 
-// addStep has the builder's rows go through one. A topic has no quarantine, so rows that the table cannot hold may be set aside.
+// addStep has the builder's rows go through one. A topic has no quarantine, so rows that the table
+// cannot hold may be set aside. So may a file's events, which would hold up the changes of other keys.
 func (o *output) addStep(plan *transform.Plan, config *column.Config, isTopic bool) {
 	var outlet transform.Outlet
 	if o.bad.store != nil {
-		outlet = transform.Outlet{Reject: o.reject, TakesUnfit: isTopic}
+		outlet = transform.Outlet{Reject: o.reject, TakesUnfit: isTopic || plan.Merges()}
 	}
 	o.step = transform.NewStep(plan, outlet)
 	config.Write = o.transform
@@ -33,6 +34,11 @@ func (o *output) transform(b *column.Batch) error {
 	if err != nil {
 		o.storeErr = err
 		return err
+	}
+	if deletes := o.step.Deletes(); deletes != nil {
+		if err := o.inSink(func() error { return o.deletes.Write(o.ctx, deletes) }); err != nil {
+			return err
+		}
 	}
 	if rows.Rows == 0 {
 		return nil

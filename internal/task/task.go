@@ -128,6 +128,8 @@ type Result struct {
 	Reads    []Read           `json:"reads,omitempty"` // one for each range
 	Times    Times            `json:"times"`
 	Files    []delta.DataFile `json:"files,omitempty"`
+	// Deletes hold the events that delete, for a stream that merges. No table ever has them.
+	Deletes []delta.DataFile `json:"deletes,omitempty"`
 	// BadRecords is the path of the file of malformed records, if there is one.
 	BadRecords string `json:"badRecords,omitempty"`
 	// Shape is the evidence for the fields that the table lacks.

@@ -56,6 +56,9 @@ func (p *Plan) usedColumns() []bool {
 		}
 	}
 	mark(p.where)
+	if p.merge != nil {
+		mark(p.merge.deleteWhen)
+	}
 	for _, out := range p.outputs {
 		mark(out.formula)
 		if out.position >= 0 {

@@ -110,7 +110,7 @@ func (p *Plan) CheckNames(shape *schema.Shape, valueless [][]string) (after [][]
 	return after, nil
 }
 
-// CheckFirstNames refuses a filter on a column that only the table has, given the shape of a stream's first records.
+// CheckFirstNames refuses a condition on a column that only the table has, given the shape of a stream's first records.
 func (p *Plan) CheckFirstNames(shape *schema.Shape, declared schema.Type) error {
 	if p.where == nil {
 		return nil

@@ -24,6 +24,7 @@ type Plan struct {
 	indirect []expr.Item
 	rules    []rule
 	contract contract
+	merge    *mergePlan // or nil
 	unknown  []unknownName
 	// spellings are those of all the programs of the options.
 	spellings []string
@@ -74,8 +75,10 @@ func (s *Spec) Bind(source schema.Type, layout Layout, settings delta.Settings, 
 	if err := p.bindRules(scope, items); err != nil {
 		return nil, err
 	}
-	p.contract, err = p.bindContract(scope, settings)
-	return p, err
+	if p.contract, err = p.bindContract(scope, settings); err != nil {
+		return nil, err
+	}
+	return p, p.bindMerge(scope)
 }
 
 func (p *Plan) sourceFormula(name string, program *expr.Program) *formula {

@@ -20,6 +20,8 @@ type Spec struct {
 	where *expr.Expr
 	list  *expr.List
 	rules []expr.Expectation
+	// merge is nil unless the rows are events to be merged.
+	merge *mergeSpec
 
 	zone          *time.Location
 	rescuedColumn string
@@ -49,6 +51,9 @@ func Parse(set options.Set) (s *Spec, err error) {
 			return nil, blame(options.Where.Spec, err)
 		}
 		s.reads = append(s.reads, s.where.Names()...)
+	}
+	if err := s.parseMerge(set); err != nil {
+		return nil, err
 	}
 	err = s.parseRules(set)
 	return s, err
@@ -80,7 +85,9 @@ func blame(option *options.Spec, err error) error {
 func (s *Spec) Selects() bool { return s.list != nil }
 
 // IsEmpty reports whether there are no expressions.
-func (s *Spec) IsEmpty() bool { return s.where == nil && s.list == nil && len(s.rules) == 0 }
+func (s *Spec) IsEmpty() bool {
+	return s.where == nil && s.list == nil && len(s.rules) == 0 && s.merge == nil
+}
 
 // OwnColumns returns those that the expressions add to a table.
 func (s *Spec) OwnColumns() []schema.Field {

@@ -29,6 +29,7 @@ type Step struct {
 	// failed lists the rules that rows have broken. It has no column unless some rule keeps them.
 	failed  failedRules
 	rejects []reject
+	deletes deletes
 	json    jsonWriter
 	out     *column.Batch
 
@@ -66,6 +67,7 @@ func (s *Step) Apply(b *column.Batch) (*column.Batch, error) {
 	s.filter()
 	s.project()
 	s.fill()
+	s.sortEvents()
 	s.expect()
 	s.checkContract()
 

@@ -180,6 +180,7 @@ func (p planner) addedValues(it *item) []schema.Folder {
 		return nil
 	}
 	origin := stage.Origin{Name: it.Name(), Location: p.source.sourceFile(it), Version: it.Version, LoadedAt: p.ingestedAt.In(settings.timeZone)}
+	origin.Arrived = time.UnixMicro(arrival(it.entry, it.Version))
 	values := settings.Columns.Values(origin)
 	for _, v := range values {
 		if v.Value == "" && notes.First("column "+v.Key) {

@@ -158,9 +158,11 @@ func parseColumns(set options.Set) (stage.Columns, error) {
 		}
 	}
 	columns, err := stage.ParseColumns(set, metadata, nil)
-	if err == nil {
-		columns.HideMetadata(set)
+	if err != nil {
+		return columns, err
 	}
+	columns.HideMetadata(set)
+	err = columns.AddPositions(set)
 	return columns, err
 }
 

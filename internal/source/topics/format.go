@@ -121,6 +121,8 @@ func parseColumns(set options.Set) (stage.Columns, error) {
 			if options.KeyFormat.In(set) { // A key that is decoded is data.
 				continue
 			}
+		case schema.MessageTime: // It orders the events of different partitions.
+			wanted = wanted || options.MergeKey.In(set)
 		case schema.Headers:
 			wanted = slices.Contains(metadata, name) || options.IncludeHeaders.Get(set)
 		}
@@ -151,6 +153,8 @@ func defaultMetadata() []string {
 func metadataColumns(set options.Set, raw bool) ([]string, error) {
 	switch {
 	case options.MetadataColumns.In(set):
+	case raw && options.MergeKey.In(set):
+		return []string{schema.IngestedAt}, nil
 	case raw:
 		return nil, nil
 	default:

@@ -14,6 +14,7 @@ from bench import (
     expressions,
     latency,
     limits,
+    merge,
     service,
     shapes,
     soak,
@@ -29,7 +30,7 @@ from harness.stream import alluvia
 OTHERS = {
     **{"spark": spark, "limits": limits, "tables": tables, "kafka": topic, "dedupe": dedupe},
     **{"service": service, "soak": soak, "cluster": cluster, "verbs": verbs},
-    "expressions": expressions,
+    **{"expressions": expressions, "merge": merge},
 }
 
 

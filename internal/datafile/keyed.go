@@ -1,0 +1,244 @@
+package datafile
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/options"
+	"github.com/alluvia-dev/alluvia/internal/parquetfile"
+	"github.com/alluvia-dev/alluvia/internal/storage"
+	"github.com/alluvia-dev/alluvia/schema"
+)
+
+// This file reads the columns by which a merge tells rows apart, and puts them in order.
+
+// KeyedReader reads those columns of one data file at a time.
+type KeyedReader struct {
+	key, sequence []string
+	parquet       *parquetfile.Scanner
+}
+
+// NewKeyedReader takes the columns' paths, as a schema hint has them.
+func NewKeyedReader(key, sequence []string) *KeyedReader {
+	return &KeyedReader{key: key, sequence: sequence, parquet: parquetfile.NewScanner(false)}
+}
+
+// KeyedRow is a row during a visit.
+type KeyedRow struct {
+	// Number is its place in the data file.
+	Number int64
+	// Key is nil if a part of it is NULL.
+	Key    []byte
+	IsLive bool
+
+	row                  int
+	sequence             []*orderedCursor
+	origins              *origins
+	time, loaded, number *cursor
+}
+
+// Position is a row's place in its source. What a row does not say is zero.
+type Position struct {
+	// Origin is as in Row. Number is an offset, or that of a row in its file.
+	Origin string
+	Number int64
+	// Time is the file's or the record's, and Loaded the batch's. Both are in microseconds.
+	Time, Loaded int64
+}
+
+// AppendSequence appends bytes that sort as the sequences do. NULL comes first.
+func (r *KeyedRow) AppendSequence(dst []byte) []byte {
+	for _, c := range r.sequence {
+		dst, _ = c.appendValue(dst, r.row)
+	}
+	return dst
+}
+
+// Position returns the row's.
+func (r *KeyedRow) Position() (p Position) {
+	p.Origin, p.Number = r.origins.at(r.row)
+	if p.Number < 0 {
+		p.Number, _, _ = r.number.at(r.row)
+	}
+	p.Time, _, _ = r.time.at(r.row)
+	p.Loaded, _, _ = r.loaded.at(r.row)
+	return p
+}
+
+// Read calls visit for the rows of the row groups whose middle lies in a range, deleted ones too. The zero range has all.
+func (k *KeyedReader) Read(ctx context.Context, f File, part storage.Range, visit func(*KeyedRow) error) error {
+	s := new(*f.scanner)
+	s.parquet = k.parquet
+	columns := columnPicker{scanner: s, add: f.add}
+	key := columns.ordered(k.key)
+	row := &KeyedRow{
+		sequence: columns.ordered(k.sequence),
+		origins:  s.origins(f.add),
+		time:     columns.own(options.SourceModified, schema.MessageTime, schema.MessageTime[1:]),
+		loaded:   columns.own(schema.IngestedAt),
+		number:   columns.own(options.SourceRow),
+	}
+	in, err := s.input(ctx, f.add)
+	if err != nil {
+		return err
+	}
+	file, err := s.open(ctx, in, func(f schema.Field) bool { return columns.needs(f) || row.origins.needs(f) })
+	if err != nil {
+		return err
+	}
+	var buffer []byte
+	return s.read(in, file, part, func(at chunk) error {
+		row.origins.start(at.Vector)
+		if err := columns.start(at); err != nil {
+			return err
+		}
+		for i := range at.rows {
+			row.row = i
+			row.Number = at.first + int64(i)
+			row.IsLive = at.isLive(i)
+			buffer, row.Key = appendKey(buffer[:0], key, i)
+			if err := visit(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// appendKey returns the buffer, and the key if it is whole.
+func appendKey(buffer []byte, parts []*orderedCursor, row int) (grown, key []byte) {
+	for _, c := range parts {
+		var hasValue bool
+		if buffer, hasValue = c.appendValue(buffer, row); !hasValue {
+			return buffer, nil
+		}
+	}
+	return buffer, buffer
+}
+
+// columnPicker makes the cursors for one data file, and knows which columns they need.
+type columnPicker struct {
+	scanner *scanner
+	add     *delta.Add
+	names   []string
+	cursors []*cursor
+	typed   []*orderedCursor
+}
+
+func (p *columnPicker) needs(f schema.Field) bool { return slices.Contains(p.names, f.Name) }
+
+func (p *columnPicker) pick(path []int) *cursor {
+	if path != nil {
+		p.names = append(p.names, p.scanner.schema.Fields[path[0]].Name)
+	}
+	c := p.scanner.cursor(p.add, path)
+	p.cursors = append(p.cursors, c)
+	return c
+}
+
+// own picks the first that there is of some of Alluvia's columns.
+func (p *columnPicker) own(names ...string) *cursor {
+	for _, name := range names {
+		if i := slices.IndexFunc(p.scanner.schema.Fields, func(f schema.Field) bool { return f.Is(name) && f.Own() }); i >= 0 {
+			return p.pick([]int{i})
+		}
+	}
+	return p.pick(nil)
+}
+
+func (p *columnPicker) ordered(paths []string) (cursors []*orderedCursor) {
+	for _, path := range paths {
+		steps, _ := schema.ParsePath(path)
+		positions, f := p.scanner.schema.Find(steps)
+		cursors = append(cursors, &orderedCursor{cursor: p.pick(positions), field: f})
+	}
+	p.typed = append(p.typed, cursors...)
+	return cursors
+}
+
+func (p *columnPicker) start(at chunk) error {
+	for _, c := range p.cursors {
+		c.start(at.Vector)
+	}
+	for _, c := range p.typed {
+		if p.scanner.settings.Widened && c.isNarrower() {
+			return options.Usagef("%s has %s with a narrower type than the table, so its values cannot be matched: "+
+				"rewrite the table's files first, as Spark's REORG does", p.scanner.location(p.add), c.field.Name)
+		}
+	}
+	return nil
+}
+
+// orderedCursor gives a column's values as bytes that sort as they do. The hashes of stored tombstones rest on these.
+type orderedCursor struct {
+	*cursor
+	field schema.Field
+}
+
+// CheckOrdered says why a column cannot be a part of a key or a sequence, if it cannot.
+func CheckOrdered(t schema.Type, isKey, isPartition bool) error {
+	switch kind := t.Kind; {
+	case kind >= schema.Struct:
+		return fmt.Errorf("it is %s: name the simple values that count, such as a struct's fields", t)
+	case isKey && (kind == schema.Float || kind == schema.Double):
+		return fmt.Errorf("it is %s, whose values may be rounded: give it an exact type, such as DECIMAL or STRING", t)
+	case isPartition && !kind.IsInteger() && kind != schema.String && kind != schema.Date:
+		return fmt.Errorf("it is a partition column of the type %s, which each engine spells its own way", t)
+	}
+	return nil
+}
+
+// isNarrower reports whether the file holds the values in another form than the table's type has.
+func (c *orderedCursor) isNarrower() bool {
+	if c.constant != nil || c.isEmpty() {
+		return false
+	}
+	has, want := c.vectors[len(c.vectors)-1].Type, c.field.Type
+	isSameForm := has.Kind == want.Kind || has.Kind.IsInteger() && want.Kind.IsInteger() || has.Kind == schema.Float
+	return !isSameForm || has.Scale != want.Scale
+}
+
+const (
+	signBit       = 1 << 63
+	secondsPerDay = 24 * 60 * 60
+)
+
+func (c *orderedCursor) appendValue(dst []byte, row int) (_ []byte, hasValue bool) {
+	n, text, hasValue := c.at(row)
+	if !hasValue || c.constant != nil && len(text) == 0 {
+		return append(dst, 0), false
+	}
+	dst = append(dst, 1)
+	switch c.field.Type.Kind {
+	case schema.String, schema.Binary:
+		return appendOrderedText(dst, text), true
+	case schema.Decimal:
+		return append(append(dst, text[0]^0x80), text[1:]...), true
+	case schema.Float, schema.Double:
+		if n < 0 { // The bits of a negative number grow with its size.
+			n = -(n & (signBit - 1))
+		}
+	case schema.Date:
+		if c.constant != nil {
+			day, _ := time.Parse(time.DateOnly, *c.constant) // The protocol has no other form.
+			n = day.Unix() / secondsPerDay
+		}
+	}
+	return binary.BigEndian.AppendUint64(dst, uint64(n)^signBit), true
+}
+
+// appendOrderedText ends the text with two zeros, and puts a one after each zero in it.
+func appendOrderedText(dst, text []byte) []byte {
+	for {
+		zero := slices.Index(text, 0)
+		if zero < 0 {
+			return append(append(dst, text...), 0, 0)
+		}
+		dst = append(append(dst, text[:zero+1]...), 1)
+		text = text[zero+1:]
+	}
+}
