@@ -45,7 +45,7 @@ func writeIndex(path string, rows []indexRow, latest bound) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	defer func() { _ = os.Remove(file.Name()) }() // It has that name only after a failure.
 	out := bufio.NewWriterSize(file, 1<<20)
 	var block, tail []byte
 	for some := range slices.Chunk(rows, indexBlockRows) {
