@@ -91,15 +91,17 @@ func (k *KeyedReader) Read(ctx context.Context, f File, part storage.Range, visi
 		return err
 	}
 	var buffer []byte
+	var deleted []bool
 	return s.read(in, file, part, func(at chunk) error {
 		row.origins.start(at.Vector)
 		if err := columns.start(at); err != nil {
 			return err
 		}
+		deleted = at.markDeleted(deleted)
 		for i := range at.rows {
 			row.row = i
 			row.Number = at.first + int64(i)
-			row.IsLive = at.isLive(i)
+			row.IsLive = !deleted[i]
 			buffer, row.Key = appendKey(buffer[:0], key, i)
 			if err := visit(row); err != nil {
 				return err

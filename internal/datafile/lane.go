@@ -18,6 +18,7 @@ type lane struct {
 	scanner *scanner
 	builder *column.Builder
 	encoder *parquetwrite.Encoder
+	sifter  sifter
 	// recast is nil unless the copier has one.
 	recast *recastPlan
 	// probe reads the columns that tell whether a file needs a copy.
@@ -104,7 +105,7 @@ func (l *lane) decode(ctx context.Context, p *piece, part part, recast *recaster
 		if at.liveRows(0, at.rows) == 0 {
 			return nil
 		}
-		v, rows := at.live()
+		v, rows := l.sifter.live(at)
 		p.rows += int64(rows)
 		if recast != nil {
 			if v, err = recast.recast(v, rows); err != nil {

@@ -195,11 +195,12 @@ func (l *lane) needsCopy(ctx context.Context, s *scanner, add *delta.Add, r *Rev
 
 // isStale reports whether a file cannot stay under another schema. It stops reading as soon as that shows.
 func (s *scanner) isStale(ctx context.Context, add *delta.Add, c *recaster) (bool, error) {
+	var sifter sifter
 	err := s.scan(ctx, add, c.needs, func(at chunk) error {
 		if c.root.stale(at.Vector) {
 			return errStale
 		}
-		_, err := c.recast(at.live())
+		_, err := c.recast(sifter.live(at))
 		if err == nil && c.restored {
 			return errStale
 		}

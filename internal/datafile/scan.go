@@ -79,16 +79,32 @@ func countLive(deleted *roaring64.Bitmap, first, rows int64) int64 {
 	return rows - int64(gone)
 }
 
-// live returns the rows that are not deleted, and their number.
-func (s chunk) live() (*column.Vector, int) {
-	if s.liveRows(0, s.rows) == int64(s.rows) {
-		return s.Vector, s.rows
+// sifter takes the deleted rows out of chunks, and keeps its buffers.
+type sifter struct {
+	deleted []bool
+	runs    []column.Run
+	sieve   column.Sieve
+}
+
+// live returns the rows that are not deleted, and their number. They are valid until the next call.
+func (s *sifter) live(at chunk) (rows *column.Vector, count int) {
+	if at.liveRows(0, at.rows) == int64(at.rows) {
+		return at.Vector, at.rows
 	}
-	deleted := make([]bool, s.rows)
-	for row := range deleted {
-		deleted[row] = !s.isLive(row)
+	s.deleted = at.markDeleted(s.deleted)
+	s.runs, count = column.AppendRuns(s.runs[:0], s.deleted)
+	return s.sieve.KeepRows(at.Vector, s.runs), count
+}
+
+// markDeleted returns a mark for each row, in a buffer that may be nil.
+func (s chunk) markDeleted(buffer []bool) []bool {
+	marks := append(buffer[:0], make([]bool, s.rows)...)
+	rows := s.deleted.Iterator()
+	rows.AdvanceIfNeeded(uint64(s.first))
+	for rows.HasNext() && rows.PeekNext() < uint64(s.first)+uint64(s.rows) {
+		marks[rows.Next()-uint64(s.first)] = true
 	}
-	return without(s.Vector, deleted)
+	return marks
 }
 
 // without returns a copy of the rows that are not dropped, and their number.

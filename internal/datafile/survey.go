@@ -19,7 +19,7 @@ import (
 func (t *Table) scanAll(ctx context.Context, wanted func(schema.Field) bool, visit func(v *column.Vector, rows int) error) error {
 	s := t.scanner()
 	return t.snapshot.Adds(ctx, delta.NoStats, func(add *delta.Add) error {
-		return s.scan(ctx, add, wanted, func(at chunk) error { return visit(at.live()) })
+		return s.scan(ctx, add, wanted, func(at chunk) error { return visit(new(sifter).live(at)) })
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,13 +21,12 @@ import (
 
 const (
 	// maxLookups is the most events whose keys are looked up.
-	maxLookups = 1 << 17
+	maxLookups = 1 << 19
+	// rowsPerLookup is about how many rows a scan reads in the time that one lookup takes.
+	rowsPerLookup = 16
 	// maxIndexedRows bounds the memory for sorting an index.
 	maxIndexedRows = 16 << 20
 )
-
-// rowsPerLookup is about how many rows a scan reads in the time that one lookup takes.
-var rowsPerLookup int64 = 32
 
 // lookup has a small batch's keys, and the folder of the table's indexes.
 type lookup struct {
@@ -78,7 +78,7 @@ func (l *lookup) search(ctx context.Context, in *input, r *reader) error {
 		if err != nil {
 			return err
 		}
-		matches = slices.DeleteFunc(matches, func(e entry) bool { return deleted.Contains(uint64(e.row)) })
+		matches = slices.DeleteFunc(matches, func(m indexRow) bool { return deleted.Contains(uint64(m.row)) })
 	}
 	// Each event wins if all are later than all of the file's rows. Otherwise each row's own order is needed.
 	if len(matches) > 0 && l.events.least.compare(x.latest) <= 0 {
@@ -86,9 +86,9 @@ func (l *lookup) search(ctx context.Context, in *input, r *reader) error {
 	}
 	in.isRead = true
 	in.rows.Store(int64(x.rows))
-	earliest := order{origin: r.origins.number(""), time: minTime}
-	for _, e := range matches {
-		e.order = earliest
+	e := entry{role: stored, file: in.number, order: order{origin: r.origins.number(""), time: math.MinInt64}}
+	for _, m := range matches {
+		e.key, e.row = key{m.high, m.low}, int64(m.row)
 		if err := r.spool.add(&e); err != nil {
 			return err
 		}
@@ -96,11 +96,8 @@ func (l *lookup) search(ctx context.Context, in *input, r *reader) error {
 	return nil
 }
 
-// minTime is before all others.
-const minTime = -1 << 63
-
-// match returns entries with no order. The index is closed by then.
-func (l *lookup) match(in *input) (matches []entry, _ *index, _ error) {
+// match returns the rows that have the batch's keys. The index is closed by then.
+func (l *lookup) match(in *input) (matches []indexRow, _ *index, _ error) {
 	file, err := os.Open(filepath.Join(l.folder, indexName(in.File)))
 	if err != nil {
 		return nil, nil, err
@@ -113,7 +110,7 @@ func (l *lookup) match(in *input) (matches []entry, _ *index, _ error) {
 	x, err := openIndex(file, info.Size())
 	for i := 0; i < len(l.keys) && err == nil; i++ {
 		err = x.find(l.keys[i], func(row int64) {
-			matches = append(matches, entry{key: l.keys[i], role: stored, file: in.number, row: row})
+			matches = append(matches, indexRow{l.keys[i].high, l.keys[i].low, uint32(row)})
 		})
 	}
 	return matches, x, err
