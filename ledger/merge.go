@@ -7,6 +7,8 @@ type Merge struct {
 	// Key and Sequence are the columns' paths, as a schema hint has them. They never change.
 	Key      []string `json:"key"`
 	Sequence []string `json:"sequence,omitempty"`
+	// Sender is the option cdc, which bears on the order of events.
+	Sender string `json:"sender,omitempty"`
 	// Seed is that of the keys' hashes.
 	Seed uint64 `json:"seed,string"`
 	// Rows is how many the table has, but for what other writers have done since the first merge.

@@ -68,6 +68,7 @@ type streamFlags struct {
 	pairs, exclude, columns, partitionBy, unset []string
 	name, format, schema, dedupe, watermark     string
 	mergeKey, sequenceBy                        []string
+	cdc                                         string
 	expressions                                 expressionFlags
 }
 
@@ -83,6 +84,7 @@ func (f *streamFlags) addTo(flags *pflag.FlagSet) {
 	f.expressions.addTo(flags)
 	flags.StringArrayVar(&f.mergeKey, options.MergeKey.Flag, nil, "keep one row for each value of these `COLUMNS`: the latest; see docs/merge.md")
 	flags.StringArrayVar(&f.sequenceBy, options.SequenceBy.Flag, nil, "the `COLUMNS` that say which is the latest (default: the source's order)")
+	flags.StringVar(&f.cdc, options.CDC.Flag, "", "the `SENDER` of the change data: dms")
 	flags.StringVar(&f.dedupe, options.Dedupe.Flag, "", "drop rows that repeat these `COLUMNS` within the watermark")
 	flags.StringVar(&f.watermark, options.Watermark.Flag, "", "the event time and how long keys are kept, as `'COLUMN DELAY'`")
 }
@@ -98,6 +100,7 @@ func (f *streamFlags) spec(flags *pflag.FlagSet, source, table string) (spec app
 		options.PartitionBy.Spec: strings.Join(f.partitionBy, ","),
 		options.MergeKey.Spec:    strings.Join(f.mergeKey, ","),
 		options.SequenceBy.Spec:  strings.Join(f.sequenceBy, ","),
+		options.CDC.Spec:         f.cdc,
 		options.Dedupe.Spec:      f.dedupe,
 		options.Watermark.Spec:   f.watermark,
 	} {

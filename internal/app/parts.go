@@ -2,6 +2,7 @@ package app
 
 import (
 	"github.com/alluvia-dev/alluvia/internal/commit"
+	"github.com/alluvia-dev/alluvia/internal/dms"
 	"github.com/alluvia-dev/alluvia/internal/maintain"
 	"github.com/alluvia-dev/alluvia/internal/repair"
 	"github.com/alluvia-dev/alluvia/internal/report"
@@ -31,6 +32,7 @@ type parts struct {
 }
 
 func newParts(c Config) (*parts, error) {
+	c.Options = dms.WithImplied(c.Options)
 	s, err := parseSettings(c)
 	if err != nil {
 		return nil, err

@@ -133,8 +133,9 @@ func (l *lookup) build(ctx context.Context, in *input, r *reader) error {
 			k = r.hasher.hash(row.Key)
 		}
 		rows = append(rows, indexRow{k.high, k.low, uint32(row.Number)})
-		sequence = row.AppendSequence(sequence[:0])
-		orders.add(bound{sequence, row.Position().Time})
+		position := row.Position()
+		sequence = r.appendSequence(sequence[:0], row, position.Origin)
+		orders.add(bound{sequence, position.Time})
 		return nil
 	})
 	if err == nil && os.MkdirAll(l.folder, 0o700) == nil {

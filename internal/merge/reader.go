@@ -2,10 +2,13 @@ package merge
 
 import (
 	"context"
+	"path"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/alluvia-dev/alluvia/internal/datafile"
+	"github.com/alluvia-dev/alluvia/internal/dms"
+	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/ledger"
 )
@@ -25,6 +28,7 @@ type reader struct {
 	hasher  hasher
 	origins *origins
 	spool   *spool
+	isDMS   bool
 
 	entry entry
 	// origin is the name of the last entry's, since the rows of one lie together.
@@ -40,6 +44,7 @@ func newReaders(c Config, state *ledger.Merge, names *origins) (all readers) {
 			rows:    datafile.NewKeyedReader(state.Key, state.Sequence),
 			hasher:  hasher(state.Seed),
 			origins: names,
+			isDMS:   state.Sender == options.DMS,
 			spool:   &spool{scratch: c.CacheDir},
 		})
 	}
@@ -104,7 +109,19 @@ func (r *reader) add(k key, in *input, row *datafile.KeyedRow) (*entry, error) {
 	}
 	e.key, e.role = k, in.role
 	e.file, e.row = in.number, row.Number
-	e.sequence = row.AppendSequence(e.sequence[:0])
+	e.sequence = r.appendSequence(e.sequence[:0], row, position.Origin)
 	e.number, e.time, e.loaded = position.Number, position.Time, position.Loaded
 	return e, r.spool.add(e)
+}
+
+// appendSequence appends what orders a row before its position does. For DMS that has the file's name, and the full load comes first.
+func (r *reader) appendSequence(dst []byte, row *datafile.KeyedRow, origin string) []byte {
+	if !r.isDMS {
+		return row.AppendSequence(dst)
+	}
+	var isChange byte
+	if origin != "" && !dms.IsFullLoad(origin) {
+		isChange = 1
+	}
+	return append(row.AppendSequence(append(dst, isChange)), path.Base(origin)...)
 }

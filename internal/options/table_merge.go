@@ -14,6 +14,10 @@ var (
 		Name: "deleteWhen", Flag: "delete-when", Reads: true, partOf: "mergeKey",
 		Help: "An event deletes its key's row if this condition on the source's columns is true.",
 	})
+	CDC = declare(merging, oneOf(DMS), Spec{
+		Name: "cdc", Flag: "cdc", Reads: true, partOf: "mergeKey",
+		Help: "The sender of the change data. With [`dms`](merge.md#aws-dms), files go by their names, and `Op` says what a row does.",
+	})
 	TombstoneRetention = declare(merging, interval, Spec{
 		Name: "tombstoneRetention", partOf: "mergeKey",
 		Help: "Forget a delete this long after it was loaded. An older event that comes after that brings the row back. By default none is forgotten.",
@@ -25,3 +29,6 @@ const (
 	SourceModified = "_source_modified"
 	SourceRow      = "_source_row"
 )
+
+// DMS is a value of cdc.
+const DMS = "dms"

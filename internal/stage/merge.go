@@ -36,7 +36,7 @@ func (s *Settings) CheckMerging(base commit.Base) error {
 	case s.IsPreview:
 	case owner != "" && owner != base.Ledger.Stream:
 		return options.Usagef("the stream %q merges into the table, and another could repeat its keys: load another table", owner)
-	case state != nil && (s.Merge == nil || len(s.Merge.Sequence) != len(state.Sequence)):
+	case state != nil && (s.Merge == nil || len(s.Merge.Sequence) != len(state.Sequence) || s.Merge.Sender != state.Sender):
 		return refuseOtherColumns(state)
 	case s.Merge != nil && table.Exists():
 		return table.CheckDeletable()
@@ -120,6 +120,7 @@ func (w *writer) mergeBatch() (*merge.Batch, error) {
 // mergeState holds the options against the table's columns, and against what the stream has merged by. old may be nil.
 func (t *target) mergeState(old *ledger.Merge) (state ledger.Merge, err error) {
 	settings := t.settings.Merge
+	state.Sender = settings.Sender
 	state.Seed = rand.Uint64()
 	if state.Key, err = t.orderedColumns(options.MergeKey.Spec, settings.Key); err != nil {
 		return state, err
@@ -137,6 +138,9 @@ func (t *target) mergeState(old *ledger.Merge) (state ledger.Merge, err error) {
 
 func refuseOtherColumns(state *ledger.Merge) error {
 	flags := "--" + options.MergeKey.Flag + " " + strings.Join(state.Key, ",")
+	if state.Sender != "" {
+		flags = "--" + options.CDC.Flag + " " + state.Sender + " " + flags
+	}
 	if len(state.Sequence) > 0 {
 		flags += " --" + options.SequenceBy.Flag + " " + strings.Join(state.Sequence, ",")
 	}
@@ -180,12 +184,19 @@ func (c *Columns) AddPositions(set options.Set) error {
 // MergeSettings say how events are merged.
 type MergeSettings struct {
 	Key, Sequence []string
+	// Sender is the option cdc, or empty.
+	Sender string
 	// Retention is how long a delete is remembered. Zero is for ever.
 	Retention time.Duration
 }
 
 func parseMerge(set options.Set) (*MergeSettings, error) {
-	s := &MergeSettings{Key: options.MergeKey.Get(set), Sequence: options.SequenceBy.Get(set), Retention: options.TombstoneRetention.Get(set)}
+	s := &MergeSettings{
+		Key:       options.MergeKey.Get(set),
+		Sequence:  options.SequenceBy.Get(set),
+		Sender:    options.CDC.Get(set),
+		Retention: options.TombstoneRetention.Get(set),
+	}
 	switch {
 	case len(s.Key) == 0 && (options.MergeKey.In(set) || options.SequenceBy.In(set) || options.DeleteWhen.In(set) || options.TombstoneRetention.In(set)):
 		return nil, options.Usagef("a merge needs the columns that name a row: add --%s COLUMNS", options.MergeKey.Flag)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/alluvia-dev/alluvia/internal/column"
 	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/dms"
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/report"
@@ -55,6 +56,8 @@ type Types struct {
 	Given         bool
 	Infer         bool
 	MaxColumns    int
+	// HasOp declares DMS's column, which the first files may lack.
+	HasOp bool
 }
 
 // ParseTypes reads the options that give columns their types.
@@ -64,12 +67,21 @@ func ParseTypes(set options.Set) Types {
 		Hints:      options.SchemaHints.Get(set),
 		Given:      options.Schema.In(set),
 		Infer:      options.InferColumnTypes.Get(set),
+		HasOp:      dms.IsSender(set),
 		MaxColumns: options.MaxColumns.Get(set),
 	}
 }
 
 // Declared returns the columns whose types a user has given. The meaning of a hint depends on the table's schema.
 func (t Types) Declared(table schema.Type) (schema.Type, error) {
+	declared, err := t.parse(table)
+	if t.HasOp && declared.Column(dms.Op) < 0 {
+		declared = schema.StructOf(append(declared.Fields, schema.Field{Name: dms.Op, Type: schema.Type{Kind: schema.String}})...)
+	}
+	return declared, err
+}
+
+func (t Types) parse(table schema.Type) (schema.Type, error) {
 	if t.Given {
 		declared, err := schema.ParseDDL(t.Schema)
 		return declared, blame(options.Schema.Spec, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/commit"
 	"github.com/alluvia-dev/alluvia/internal/datafile"
 	"github.com/alluvia-dev/alluvia/internal/delta"
+	"github.com/alluvia-dev/alluvia/internal/dms"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/report"
 	"github.com/alluvia-dev/alluvia/internal/task"
@@ -185,6 +186,9 @@ func (t *target) template(layout Layout, ingestedAt time.Time) task.Task {
 	filledOtherwise := append(slices.Clone(layout.FolderKeys), t.settings.CorruptColumn)
 	if t.settings.KeyIsData {
 		filledOtherwise = append(filledOtherwise, schema.MessageKey)
+	}
+	if t.settings.Types.HasOp { // The reader finds out which files have it.
+		filledOtherwise = append(filledOtherwise, dms.Op)
 	}
 	template.Positional = positional(t.declared, t.columns, filledOtherwise)
 	return template

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/dms"
 	"github.com/alluvia-dev/alluvia/internal/expr"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/schema"
@@ -21,13 +22,18 @@ type mergeSpec struct {
 	causes   []string
 	// deleteWhen is nil if no event is a delete.
 	deleteWhen *expr.Expr
+	// isDMS says that each change needs an operation.
+	isDMS bool
 }
 
 func (s *Spec) parseMerge(set options.Set) (err error) {
 	if !options.MergeKey.In(set) {
 		return nil
 	}
-	s.merge = &mergeSpec{}
+	s.merge = &mergeSpec{isDMS: dms.IsSender(set)}
+	if s.merge.isDMS {
+		s.reads = append(s.reads, []string{dms.Op})
+	}
 	if err := s.merge.require(options.MergeKey, set, "key"); err != nil {
 		return err
 	}
@@ -64,6 +70,8 @@ func (m *mergeSpec) require(option options.Option[[]string], set options.Set, pu
 type mergePlan struct {
 	required   []constraint
 	deleteWhen *formula // or nil
+	// For DMS, these hold for each sound row of a change file, and of the full load.
+	isChange, isLoaded *formula
 }
 
 // bindMerge leaves it to the stager to refuse a column that the table lacks, once it has seen all records.
@@ -80,6 +88,14 @@ func (p *Plan) bindMerge(scope expr.Scope) error {
 		}
 	}
 	p.contract.constraints = slices.Concat(p.merge.required, p.contract.constraints)
+	if spec.isDMS {
+		var errs [2]error
+		p.merge.isChange, errs[0] = p.bindOp(dms.IsKnownOp)
+		p.merge.isLoaded, errs[1] = p.bindOp(dms.Op + " IS NULL OR " + dms.IsKnownOp)
+		if err := cmp.Or(errs[:]...); err != nil {
+			return blame(options.CDC.Spec, err)
+		}
+	}
 	if spec.deleteWhen == nil {
 		return nil
 	}
@@ -91,6 +107,15 @@ func (p *Plan) bindMerge(scope expr.Scope) error {
 	p.addUnknown(options.DeleteWhen.Spec, program.Unknown())
 	p.spellings = append(p.spellings, program.Spellings()...)
 	return nil
+}
+
+func (p *Plan) bindOp(text string) (*formula, error) {
+	condition, err := expr.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	program, err := condition.BindCondition(p.source.Scope)
+	return &formula{Program: program}, err
 }
 
 // Merges reports whether the rows are events to be merged.
@@ -124,9 +149,23 @@ func (s *Step) sortEvents() {
 	if s.plan.merge == nil {
 		return
 	}
+	s.refuseUnknownOps()
 	s.refuseIncomplete()
 	if s.plan.merge.deleteWhen != nil {
 		s.takeDeletes()
+	}
+}
+
+func (s *Step) refuseUnknownOps() {
+	isSound := s.plan.merge.isChange
+	if isSound == nil {
+		return
+	}
+	if dms.IsFullLoad(s.books.origin.Location) {
+		isSound = s.plan.merge.isLoaded
+	}
+	for _, row := range isSound.Test(s.frame.source, s.frame.count, s.frame.gaps).Unmet {
+		s.refuse(row, "has no "+dms.Op+" of I, U or D: if the file has no header, --schema must name all of the other columns")
 	}
 }
 

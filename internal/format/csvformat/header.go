@@ -48,9 +48,12 @@ func (c *fileReader) readTop(b reader.Builder) error {
 		c.judgedTo = w.OffsetOf(w.Pos + places[len(places)-1].next)
 		c.leaveOut(b, places[:top], places[top].start)
 	}
-	if c.settings.rules.Header == tabular.No {
+	switch {
+	case c.settings.namesAsDMS:
+		err = c.nameAsDMS(b)
+	case c.settings.rules.Header == tabular.No:
 		err = c.nameByPosition(b)
-	} else {
+	default:
 		err = c.readHeader(b)
 	}
 	c.state.Found.Table = c.layout.dialect.habit(c.shape)
@@ -106,10 +109,13 @@ func (c *fileReader) nameByPosition(b reader.Builder) error {
 	if err != nil {
 		return err
 	}
-	keys := positionalKeys(c.positional, len(first))
+	return c.nameAs(b, positionalKeys(c.positional, len(first)))
+}
+
+func (c *fileReader) nameAs(b reader.Builder, keys []schema.Key) error {
 	c.setShape(len(keys), len(keys))
 	c.state.Dialect += ", no header"
-	_, err = b.Header(keys)
+	_, err := b.Header(keys)
 	return err
 }
 

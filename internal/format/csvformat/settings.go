@@ -4,6 +4,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/dms"
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/format/tabular"
 	"github.com/alluvia-dev/alluvia/internal/options"
@@ -11,9 +12,10 @@ import (
 
 // settings are the options of CSV.
 type settings struct {
-	limits   reader.Limits
-	encoding encoding.Encoding
-	rules    tabular.Rules
+	namesAsDMS bool
+	limits     reader.Limits
+	encoding   encoding.Encoding
+	rules      tabular.Rules
 	// widths is nil unless the fields have fixed ones. The dialect is then zero.
 	widths []int
 	// comment is 0 for none.
@@ -30,9 +32,15 @@ type settings struct {
 
 // parseSettings takes the number of columns that a file with no header has, or 0.
 func parseSettings(set options.Set, positional int) settings {
+	namesAsDMS := dms.IsSender(set) && positional > 0
+	if namesAsDMS { // The layout is judged without names, and the first line then says which there are.
+		set = set.With(options.Header.Spec, "false")
+		positional = 0
+	}
 	s := settings{
 		limits:        reader.ParseLimits(set),
 		encoding:      options.Encoding.Get(set),
+		namesAsDMS:    namesAsDMS,
 		rules:         tabular.CSVRules(set, positional),
 		widths:        options.ColumnWidths.Get(set),
 		comment:       options.Comment.Get(set),

@@ -3,6 +3,7 @@ package topics
 import (
 	"time"
 
+	"github.com/alluvia-dev/alluvia/internal/dms"
 	"github.com/alluvia-dev/alluvia/internal/options"
 )
 
@@ -55,6 +56,9 @@ func ParseSettings(set options.Set) (Settings, error) {
 	}
 	if s.MaxOffsets > 0 && s.MinOffsets > s.MaxOffsets {
 		return s, options.Usagef("%s is above %s", options.MinOffsets.Name, options.MaxOffsets.Name)
+	}
+	if dms.IsSender(set) {
+		return s, options.Usagef("--%s %s is for the files that DMS writes, and the source is Kafka", options.CDC.Flag, options.DMS)
 	}
 	_, err := parseColumns(set)
 	return s, err
