@@ -42,7 +42,7 @@ type Entry struct {
 	ReadWith string `json:"readWith,omitempty" parquet:"readWith"`
 	// Outgrew is the path of the column that has to be wider for a quarantined file to load.
 	Outgrew string `json:"outgrew,omitempty" parquet:"outgrew"`
-	// Arrived is the modification time, in microseconds, that a file had when a stream that merges first quarantined it.
+	// Arrived is the time, in microseconds, that orders the file among those of a stream that merges.
 	Arrived int64 `json:"arrived,omitempty" parquet:"arrived"`
 	// Loss is set if the table has lost the rows of Load.
 	Loss Loss `json:"loss,omitzero" parquet:"loss"`

@@ -223,6 +223,8 @@ type UndoneError struct {
 	Back int64
 	// Overwritten are the commits that are gone, oldest first.
 	Overwritten []Overwrite
+	// Merges says that the stream does, so that it cannot go on without what was undone.
+	Merges bool
 }
 
 func (e UndoneError) Unwrap() error { return e.error }
@@ -235,7 +237,10 @@ func (l *Ledger) checkHistory(h history) error {
 		return nil
 	}
 	e := UndoneError{Loss: Loss{h.operation, h.undone}, Back: h.back, Overwritten: h.overwritten}
+	e.Merges = l.Head != nil && l.Head.Merge != nil
 	switch {
+	case h.undone != 0 && e.Merges:
+		e.error = l.ambiguous("%s undid some of its merges", e.Event())
 	case h.undone != 0:
 		e.error = l.ambiguous("%s took away rows that it had loaded", e.Event())
 	case len(h.overwritten) > 0:

@@ -34,6 +34,14 @@ func advise(err error, flags *pflag.FlagSet) error {
 func adviseRestore(undone ledger.UndoneError) {
 	command := commandLine(os.Args[1:])
 	say(os.Stderr, "alluvia: %s.", undone)
+	switch {
+	case undone.Merges && undone.Cause == ledger.Overwritten:
+		say(os.Stderr, "Load a new table. That writer does not commit by create-if-absent, so run it only while Alluvia is stopped.")
+		return
+	case undone.Merges:
+		say(os.Stderr, "RESTORE the table to version %d, or load a new table.", undone.Version-1)
+		return
+	}
 	say(os.Stderr, "To load the lost files again:")
 	say(os.Stderr, "  %s --%s %s", command, afterRestoreFlag, repair.Reload)
 	say(os.Stderr, "To go on without them:")
@@ -64,6 +72,9 @@ func adviseLack(lack *commit.LackError, flags *pflag.FlagSet) {
 	say(os.Stderr, "alluvia: %s.", lack.Cause())
 	say(os.Stderr, "To go on as before:")
 	say(os.Stderr, "  %s", commandLine(full))
+	if slices.Contains(options.Keys(lack.Lacking), options.MergeKey.Name) { // A stream merges for life.
+		return
+	}
 	say(os.Stderr, "To go on without that, from now on:")
 	say(os.Stderr, "  %s", commandLine(without))
 }

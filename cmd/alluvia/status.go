@@ -110,6 +110,9 @@ func commandFor(p inspect.Problem, id app.ID) string {
 	case inspect.Quarantined:
 		return "alluvia files " + table + " --state quarantined"
 	case inspect.Changed:
+		if p.IsMerged {
+			return "alluvia files " + table + " --state changed"
+		}
 		return "alluvia reload " + table + " --changed"
 	case inspect.Misfits:
 		if p.Column == "" {

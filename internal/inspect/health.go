@@ -51,6 +51,8 @@ type Problem struct {
 	// Column is set for Misfits in one of the table's, and Wider to a type that would serve, if one is known.
 	Column string `json:"column,omitempty"`
 	Wider  string `json:"-"`
+	// IsMerged is set for Changed files whose rows cannot be replaced.
+	IsMerged bool `json:"-"`
 	// Command is for the caller to fill in.
 	Command string `json:"command,omitempty"`
 }
@@ -198,7 +200,7 @@ func (h *Health) readOffsets(head *ledger.Manifest, status ledger.Status) {
 }
 
 func (h *Health) readFiles(ctx context.Context, l *ledger.Ledger, chain *ledger.Chain) error {
-	found := map[bool]*Problem{false: {Kind: Quarantined}, true: {Kind: Changed}}
+	found := map[bool]*Problem{false: {Kind: Quarantined}, true: {Kind: Changed, IsMerged: l.Head.Merge != nil}}
 	err := chain.Entries(ctx, func(e ledger.Entry) error {
 		if p := found[e.Changed]; e.NeedsLook() {
 			p.Count++

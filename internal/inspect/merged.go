@@ -30,7 +30,7 @@ func checkMerged(ctx context.Context, data *datafile.Table, state *ledger.Merge,
 	}
 	gone := state.Rows - r.Rows
 	if gone < 0 {
-		r.notef("the table has %d rows more than its merges have left, and their keys are unique", -gone)
+		r.notef("other writers have added to the %d rows that the merges have left, and the keys are unique", state.Rows)
 	}
 	if gone <= 0 {
 		return nil

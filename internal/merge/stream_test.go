@@ -96,10 +96,47 @@ func TestAFileThatWasQuarantinedKeepsItsPlace(t *testing.T) {
 	putAt(w, 2, "b.json", `{"id":1,"v":"new"}`)
 	w.Equal("reason", w.Run(byArrival...).Problems[0].Reason, "record 3 has no value in id, which the merge needs for its key")
 	putAt(w, 3, "a.json", `{"id":1,"v":"old"}`, `{"id":"two","v":"old"}`)
-	w.Equal("reason", w.Run(byArrival...).Problems[0].Reason, "record 2 has a value that does not fit id, and so cannot be merged")
+	w.Equal("reason", w.Run(byArrival...).Problems[0].Reason, "record 2 has a value that does not fit id: mend it, or give the column another type with alluvia schema retype")
 	putAt(w, 4, "a.json", `{"id":1,"v":"old"}`, `{"id":2,"v":"old"}`)
 	w.Run(byArrival...)
 	holds(w, "id v", `[1,"new"]`, `[2,"old"]`)
+	w.Equal("noted", w.Noted("a.json counts as of 2026-01-01T00:01:01Z"), true)
+}
+
+func TestALaterVersionOfAFileOutranksTheEarlier(t *testing.T) {
+	for _, pairs := range [][]string{with(byArrival, "allowOverwrites=true"), with(byArrival, apptest.Deleting...)} {
+		w := apptest.NewWorld(t)
+		for i, minute := range []int{5, 5, 1} {
+			lines := []string{fmt.Sprintf(`{"id":1,"v":%d}`, i), fmt.Sprintf(`{"id":2,"v":%d}`, i)}
+			putAt(w, minute, "a.json", lines[i%2], lines[1-i%2])
+			w.Run(pairs...)
+			holds(w, "v", fmt.Sprintf("[%d]", i), fmt.Sprintf("[%d]", i))
+		}
+	}
+}
+
+func TestAFileWithTheBytesOfOneThatIsGoneChangesRowsBack(t *testing.T) {
+	w := apptest.NewWorld(t)
+	for i, state := range []string{"on", "off", "on"} {
+		putAt(w, i, fmt.Sprint(i, ".json"), fmt.Sprintf(`{"id":1,"v":%q}`, state))
+		w.Run(byArrival...)
+		w.Remove(fmt.Sprint("in/", i, ".json"))
+	}
+	holds(w, "v", `["on"]`)
+}
+
+func TestASequenceOfTextHasToBeAskedFor(t *testing.T) {
+	for pairs, want := range map[string]string{
+		"schemaHints=s STRING":            `["9"]`,
+		"select=id, CAST(s AS INT) AS s":  "[10]",
+		"select=id, lpad(s, 3, '0') AS s": `["010"]`,
+	} {
+		w := apptest.NewWorld(t)
+		putAt(w, 1, "a.json", `{"id":1,"s":"10"}`, `{"id":1,"s":"9"}`)
+		w.Refuses("s is text, in which 9 comes after 10", "mergeKey=id", "sequenceBy=s")
+		w.Run("mergeKey=id", "sequenceBy=s", pairs)
+		holds(w, "s", want)
+	}
 }
 
 func TestBadEventsCanBeSetAside(t *testing.T) {

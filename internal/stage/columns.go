@@ -141,3 +141,20 @@ func (c Columns) Values(origin Origin) (values []schema.Folder) {
 	}
 	return values
 }
+
+// AddPositions adds the columns that keep each row's place among the files, for a stream that merges.
+func (c *Columns) AddPositions(set options.Set) error {
+	if !options.MergeKey.In(set) {
+		return nil
+	}
+	modified := ofFile(schema.Timestamp, func(o Origin) string { return timeText(o.Arrived) })
+	modified.Field.Name = options.SourceModified
+	row := ofRow(schema.Long)
+	row.Field.Name = options.SourceRow
+	for _, added := range []AddedColumn{modified, row} {
+		added.Field.Added = true
+		c.Own = append(c.Own, added.Field)
+		c.Added = append(c.Added, added)
+	}
+	return c.checkNames()
+}

@@ -176,7 +176,7 @@ func (s *Step) refuseIncomplete() {
 		if len(gap.Path) == 0 {
 			s.refuse(gap.Row, "is malformed, and so cannot be merged")
 		} else if gap.Misfit {
-			s.refuse(gap.Row, "has a value that does not fit "+gap.Path.String()+", and so cannot be merged")
+			s.refuse(gap.Row, "has a value that does not fit "+gap.Path.String()+": mend it, or give the column another type with alluvia schema retype")
 		}
 	}
 	for _, r := range f.remarks {

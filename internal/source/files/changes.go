@@ -39,6 +39,8 @@ func (x *examiner) compare(ctx context.Context, it *item) error {
 	case settings.ReplaceChanged:
 		it.verdict = load
 		it.replaces = it.entry.Archive.Mode == ""
+	case !settings.AppendChanged && settings.Merges:
+		it.reportChange("changed after it was merged; cloudFiles.allowOverwrites=true would merge all of it again")
 	case !settings.AppendChanged:
 		it.reportChange("changed after it was loaded; alluvia reload would replace its rows, and cloudFiles.allowOverwrites=true append it again")
 	case it.Size > 0:

@@ -8,7 +8,6 @@ import (
 	"github.com/alluvia-dev/alluvia/internal/format/reader"
 	"github.com/alluvia-dev/alluvia/internal/options"
 	"github.com/alluvia-dev/alluvia/internal/stage"
-	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/internal/task"
 	"github.com/alluvia-dev/alluvia/ledger"
 )
@@ -71,6 +70,9 @@ func (b *batch) record(it *item, repeats *stage.Repeats) error {
 	it.entry = ledger.Entry{Path: it.Path, Version: it.Version, Reason: o.Reason, Naming: old.Naming, Load: old.Load, Loss: old.Loss}
 	it.entry.Options = ledger.KeepOptions(it.own.kept)
 	b.source.noteInherited(it, old)
+	if b.source.settings.Merges && o.Status != task.Missing {
+		b.recordArrival(it, old)
+	}
 	if o.Status == task.Loaded {
 		b.recordLoad(it, old, repeats)
 		return nil
@@ -86,9 +88,6 @@ func (b *batch) record(it *item, repeats *stage.Repeats) error {
 	}
 	it.entry.State = ledger.Quarantined
 	it.entry.Archive = old.Archive // A file that has come back after cleanSource is new until it loads.
-	if options.MergeKey.In(b.source.settings.options) {
-		it.entry.Arrived = arrival(old, it.Version)
-	}
 	if len(o.Outgrew) > 0 {
 		it.entry.Outgrew = o.Outgrew[0]
 	}
@@ -97,11 +96,6 @@ func (b *batch) record(it *item, repeats *stage.Repeats) error {
 		return stage.Strictf("%s: %s, and the mode is %s", b.source.locate(it.Path), o.Reason, options.FailFast)
 	}
 	return b.failUnless(b.source.settings.IgnoreCorrupt, options.IgnoreCorruptFiles.Name, it)
-}
-
-// arrival returns a file's time among those of a merge. One that was mended in quarantine keeps its first, or it would overwrite newer rows.
-func arrival(old ledger.Entry, now storage.Version) int64 {
-	return cmp.Or(old.Arrived, now.Modified.Time().UnixMicro())
 }
 
 // failUnless fails the batch for a file that was not loaded, unless an option lets that pass.

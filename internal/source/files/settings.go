@@ -20,6 +20,8 @@ import (
 
 // Settings are the options that say which files are loaded, and what becomes of them.
 type Settings struct {
+	// Merges says that the files' rows are events, which have an order.
+	Merges  bool
 	Filter  discovery.Filter
 	Columns stage.Columns
 
@@ -87,6 +89,7 @@ func ParseSettings(set options.Set) (s Settings, err error) {
 		SkipExisting:   !options.IncludeExistingFiles.Get(set),
 		AppendChanged:  options.AllowOverwrites.Get(set),
 		ReplaceChanged: options.OnChange.Get(set) == "replace",
+		Merges:         options.MergeKey.In(set),
 		SkipCopies:     options.SkipCopies.Get(set),
 		IgnoreCorrupt:  options.IgnoreCorruptFiles.Get(set),
 		IgnoreMissing:  options.IgnoreMissingFiles.Get(set),
