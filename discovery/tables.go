@@ -76,7 +76,7 @@ func (t *Tables) Around(ctx context.Context, p storage.Path) (string, error) {
 
 // isBeside reports whether a name in a table's folder is one that the table does not use.
 func isBeside(name string) bool {
-	return delta.IsHidden(name) && !slices.Contains([]string{delta.LogFolder, "_change_data", "_alluvia"}, name)
+	return delta.IsHidden(name) && !slices.Contains([]string{delta.LogFolder, delta.FeedFolder, "_alluvia"}, name)
 }
 
 // TableAt returns the location of the table that has a folder, or nothing. store has the folder and those above it.

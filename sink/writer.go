@@ -31,6 +31,8 @@ const fileSize = 400 << 20
 type Writer struct {
 	// Scratch is a folder for the rows that wait. It may be empty.
 	Scratch string
+	// Folder, with its last slash, comes before that of the partition which Confine gives.
+	Folder string
 	// FileSize is the size at which a file ends.
 	FileSize int64
 
@@ -70,7 +72,7 @@ func NewWriter(table storage.Store, t schema.Type, settings delta.Settings) *Wri
 func (w *Writer) Confine(p delta.Partition) {
 	folder := w.splits.folder(p)
 	w.direct, w.splits = w.newSeries(p), nil
-	w.direct.folder = folder
+	w.direct.folder = w.Folder + folder
 }
 
 // rows is a column.Batch, or some rows that have waited.

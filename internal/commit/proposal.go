@@ -23,6 +23,8 @@ type Proposal struct {
 	Properties     map[string]string
 	Add            []delta.DataFile
 	Remove, Marked []*delta.Add
+	// Feed has its files of the change data feed.
+	Feed []delta.DataFile
 	// MergeKey is set for a merge.
 	MergeKey []string
 	// ChangesColumns names the commit a change of schema in the table's history.
@@ -89,6 +91,7 @@ func (s *Session) change(ctx context.Context, p *Proposal) delta.Change {
 		Add:              p.Add,
 		Remove:           p.Remove,
 		Marked:           p.Marked,
+		Feed:             p.Feed,
 		Exclusive:        p.Exclusive,
 		Counted:          p.Counted,
 		Txn:              &delta.Txn{AppID: l.AppID(), Version: m.Number},

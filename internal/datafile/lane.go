@@ -130,8 +130,11 @@ func (l *lane) open(ctx context.Context, in *input, unread columnSet) (err error
 	return err
 }
 
-// folders gives the builder a file's partition values, if the copies are to have them.
+// folders gives the builder a file's partition values, if the copies are to have them, and any type of change.
 func (l *lane) folders(add *delta.Add) (file column.File) {
+	if as := l.copier.changeType; as != "" {
+		file.Folders = append(file.Folders, schema.Folder{Key: positionName(len(l.scanner.schema.Fields)), Value: string(as)})
+	}
 	settings := l.scanner.settings
 	if !settings.Materialized {
 		return file

@@ -124,7 +124,7 @@ func (p *planner) addGroups(in *input, source *parquetwrite.Source) error {
 		first += group.Rows
 		var s splice
 		staysApart := !p.copier.merges || parquetwrite.IsLargeGroup(group.Rows, group.Length, p.leaves)
-		if live == group.Rows && staysApart {
+		if live == group.Rows && staysApart && p.copier.changeType == "" {
 			s = p.splicer.splice(source, group, columns)
 		}
 		whole := part{input: in, Range: group.Range, rows: group.Rows}

@@ -25,6 +25,8 @@ type copier struct {
 	dryRun bool
 	// merges says that small row groups are to become larger ones.
 	merges bool
+	// changeType, if set, makes the copies files of the change data feed.
+	changeType ChangeType
 
 	scanner *scanner
 	// These are made once, for all files. model is a Writer of the copies that writes nothing.
@@ -50,6 +52,9 @@ func (c *copier) target() schema.Type {
 	if c.recast != nil {
 		return c.recast.Schema
 	}
+	if c.changeType != "" {
+		return withChangeType(c.scanner.schema)
+	}
 	return c.scanner.schema
 }
 
@@ -69,6 +74,9 @@ func (c *copier) rewrite(ctx context.Context, s *scanner, adds []*delta.Add) (Sw
 func (c *copier) attempt(ctx context.Context, s *scanner, adds []*delta.Add, copiesChunks bool) (all Swap, err error) {
 	w := sink.NewWriter(s.table.Store, c.target(), s.settings)
 	defer w.Abort(ctx)
+	if c.changeType != "" {
+		w.Folder = delta.FeedFolder + "/"
+	}
 	w.Confine(adds[0].PartitionValues)
 
 	group, running := errgroup.WithContext(ctx)

@@ -98,7 +98,8 @@ func (s *sifter) live(at chunk) (rows *column.Vector, count int) {
 
 // markDeleted returns a mark for each row, in a buffer that may be nil.
 func (s chunk) markDeleted(buffer []bool) []bool {
-	marks := append(buffer[:0], make([]bool, s.rows)...)
+	marks := slices.Grow(buffer[:0], s.rows)[:s.rows]
+	clear(marks)
 	rows := s.deleted.Iterator()
 	rows.AdvanceIfNeeded(uint64(s.first))
 	for rows.HasNext() && rows.PeekNext() < uint64(s.first)+uint64(s.rows) {

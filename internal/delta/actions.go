@@ -22,6 +22,7 @@ type Action struct {
 	Txn        *Txn        `json:"txn,omitempty"`
 	Add        *Add        `json:"add,omitempty"`
 	Remove     *Remove     `json:"remove,omitempty"`
+	ChangeFile *ChangeFile `json:"cdc,omitempty"`
 	Metadata   *Metadata   `json:"metaData,omitempty"`
 	Protocol   *Protocol   `json:"protocol,omitempty"`
 	Domain     *Domain     `json:"domainMetadata,omitempty"`

@@ -41,6 +41,9 @@ func (c Change) actions(ctx context.Context, s *Snapshot) ([]Action, error) {
 		r := &Remove{File: add.File, DeletionTimestamp: &now, ExtendedFileMetadata: new(true), PartitionValues: orEmpty(add.PartitionValues), Size: &add.Size}
 		r.DataChange, actions = !c.Rearranges, append(actions, Action{Remove: r})
 	}
+	for _, f := range c.Feed {
+		actions = append(actions, Action{ChangeFile: &ChangeFile{Path: logPath(f.Path), PartitionValues: orEmpty(f.Partition), Size: f.Size}})
+	}
 	for _, add := range c.Marked {
 		actions = append(actions, Action{Add: add})
 	}

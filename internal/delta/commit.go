@@ -40,6 +40,8 @@ type Change struct {
 	Remove []*Add
 	// Marked are some of those files again, each with a new deletion vector.
 	Marked []*Add
+	// Feed has its files of the change data feed.
+	Feed []DataFile
 	// Rearranges says that the same rows go in as go out.
 	Rearranges bool
 	// Exclusive says that it has dealt with all of the table's files, so any that comes or goes meanwhile is a conflict.
@@ -124,9 +126,13 @@ func (c Change) follows(ctx context.Context, base, s *Snapshot) error {
 		return ErrConflict
 	}
 	check := s.CheckKnown
-	if len(c.Remove) > 0 && c.Rearranges {
+	switch {
+	case len(c.Remove) == 0:
+	case c.Rearranges:
 		check = s.CheckRewritable
-	} else if len(c.Remove) > 0 {
+	case len(c.Feed) > 0:
+		check = s.CheckMergeable
+	default:
 		check = s.CheckDeletable
 	}
 	err := check()
@@ -209,13 +215,13 @@ func (c Change) checkAdded(ctx context.Context, s *Snapshot) error {
 	}
 	// By the wall clock, since the monotonic one stops while a machine sleeps.
 	switch age := now().Round(0).Sub(c.Started); {
-	case len(c.Add)+len(c.Marked) == 0 || age < vacuumRisk:
+	case len(c.Add)+len(c.Marked)+len(c.Feed) == 0 || age < vacuumRisk:
 		return nil
 	case age > s.OrphanAge()-vacuumRisk:
 		return ErrConflict
 	}
 	var paths []string
-	for _, f := range c.Add {
+	for _, f := range slices.Concat(c.Add, c.Feed) {
 		paths = append(paths, f.Path)
 	}
 	for _, add := range c.Marked {

@@ -148,9 +148,14 @@ func (s *Snapshot) CheckRewritable() error {
 	return s.CheckKnown()
 }
 
-// CheckDeletable refuses a table from which Alluvia may not take rows.
-func (s *Snapshot) CheckDeletable() error {
-	for _, property := range []string{"delta.appendOnly", changeDataFeed} {
+// CheckDeletable refuses a table from which Alluvia may not take rows, unless it writes them to the change data feed.
+func (s *Snapshot) CheckDeletable() error { return s.checkOff("delta.appendOnly", changeDataFeed) }
+
+// CheckMergeable is CheckDeletable for a writer that does.
+func (s *Snapshot) CheckMergeable() error { return s.checkOff("delta.appendOnly") }
+
+func (s *Snapshot) checkOff(properties ...string) error {
+	for _, property := range properties {
 		if s.isOn(property) {
 			return options.Usagef("rows cannot be changed or removed, since the table at %s has %s=true", s.table.Store.Location(""), property)
 		}

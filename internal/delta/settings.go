@@ -76,7 +76,7 @@ func (t Settings) Pins() (pins []string) {
 // ReservedNames returns the column names that the table's features keep for themselves.
 func (t Settings) ReservedNames() []string {
 	if strings.EqualFold(t.Properties[changeDataFeed], "true") {
-		return []string{"_change_type", "_commit_version", "_commit_timestamp"}
+		return []string{ChangeTypeColumn, "_commit_version", "_commit_timestamp"}
 	}
 	return nil
 }

@@ -74,7 +74,10 @@ func (f *fates) kind(o storage.Object) string {
 	case o.Kind != storage.File:
 	case is == expired && f.removed[xxh3.HashString128(o.Path)]:
 		return Removed
-	case is == unnamed && delta.IsOurs(o.Path) && inPartition(o.Path) && f.now.Sub(o.Modified.Time()) > f.table.snapshot.OrphanAge():
+	case is != unnamed || !delta.IsOurs(o.Path) || f.now.Sub(o.Modified.Time()) <= f.table.snapshot.OrphanAge():
+	case storage.Within(o.Path, delta.FeedFolder): // The feed reaches as far back as the data files do.
+		return Removed
+	case inPartition(o.Path):
 		return Orphan
 	}
 	return ""
@@ -105,7 +108,7 @@ func (t *Table) listGarbage(ctx context.Context, fates *fates, wants func(folder
 		if path.Base(o.Path) == delta.LogFolder && o.Path != delta.LogFolder {
 			otherTables = append(otherTables, path.Dir(o.Path))
 		}
-		return o.Target == "" && !delta.IsHidden(o.Path) && wants(o.Path)
+		return o.Target == "" && (!delta.IsHidden(o.Path) || o.Path == delta.FeedFolder) && wants(o.Path)
 	}
 	err = t.log.Store.List(ctx, storage.Query{Enter: enter}, func(o storage.Object) error {
 		if kind := fates.kind(o); kind != "" {

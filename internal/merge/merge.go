@@ -32,6 +32,8 @@ type Batch struct {
 	// Table has the table's data files, and HasVectors says that those may stay when they lose rows.
 	Table      []datafile.File
 	HasVectors bool
+	// HasFeed says that the table has the change data feed.
+	HasFeed bool
 
 	Source Source
 	// Folder is where files come from.
@@ -57,6 +59,8 @@ type Verdict struct {
 	Removals []datafile.Removal
 	Counts   ledger.Merged
 	State    ledger.Merge
+
+	changes []change
 }
 
 // RepeatedKeyError says that two of the table's rows have one key.
@@ -75,8 +79,8 @@ type input struct {
 	rows, live atomic.Int64
 	// isRead says that an index has given its entries.
 	isRead, hasIndex bool
-	// losers are the rows that a later event outranks.
-	losers *roaring64.Bitmap
+	// losers are the rows that a later event outranks. updated has both sides of each update, if the table has a feed.
+	losers, updated *roaring64.Bitmap
 }
 
 // merger is the state of one batch.
@@ -130,7 +134,7 @@ func newMerger(c Config, b *Batch) *merger {
 }
 
 func (m *merger) addInput(f datafile.File, as role) {
-	m.inputs = append(m.inputs, &input{File: f, number: int64(len(m.inputs)), role: as, losers: roaring64.New()})
+	m.inputs = append(m.inputs, &input{File: f, number: int64(len(m.inputs)), role: as, losers: roaring64.New(), updated: roaring64.New()})
 }
 
 func (m *merger) eventFiles() []*input { return m.inputs[:len(m.Upserts)+len(m.Deletes)] }
@@ -228,6 +232,10 @@ func (m *merger) resolve(entries []*entry) error {
 	if row != nil && latest.role.isEvent() {
 		m.lose(row)
 	}
+	if row != nil && latest.role == upsert && m.HasFeed {
+		m.inputs[row.file].updated.Add(uint64(row.row))
+		m.inputs[latest.file].updated.Add(uint64(latest.row))
+	}
 	if latest.role == deletion || latest.role == carriedTombstone {
 		return m.graveyard.add(latest)
 	}
@@ -280,6 +288,9 @@ func (m *merger) verdict(ctx context.Context) (_ *Verdict, err error) {
 		if m.IsFirst {
 			v.State.Rows += in.live.Load()
 		}
+	}
+	if m.HasFeed {
+		v.changes = m.changes()
 	}
 	v.State.Rows += m.counts.Inserted - m.counts.Deleted
 	v.State.Tombstones, err = m.graveyard.finish(ctx)

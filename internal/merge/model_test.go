@@ -81,7 +81,7 @@ func TestAnyOrderAndAnyBatchesGiveTheModelsTable(t *testing.T) {
 		w.Tune = func(c *app.Config) { c.Limits.Workers, c.Limits.CompactFiles, c.Limits.FoldEvery = 2, 4, 3 }
 		hasSequence := r.IntN(3) > 0
 		pairs := map[bool][]string{true: bySeq, false: byArrival}[hasSequence]
-		for _, option := range []string{withVectors, "partitionBy=p", "delta.columnMapping.mode=name", "delta.checkpointInterval=3", "maxFilesPerTrigger=2"} {
+		for _, option := range []string{withVectors, withFeed, "partitionBy=p", "delta.columnMapping.mode=name", "delta.checkpointInterval=3", "maxFilesPerTrigger=2"} {
 			if r.IntN(2) == 0 {
 				pairs = with(pairs, option)
 			}

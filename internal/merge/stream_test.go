@@ -24,7 +24,10 @@ var (
 	byArrival = []string{"mergeKey=id", "deleteWhen=op = 'D'", "schemaHints=op STRING"}
 )
 
-const withVectors = "delta.enableDeletionVectors=true"
+const (
+	withVectors = "delta.enableDeletionVectors=true"
+	withFeed    = "delta.enableChangeDataFeed=true"
+)
 
 func with(pairs []string, more ...string) []string { return slices.Concat(pairs, more) }
 
@@ -287,6 +290,19 @@ func TestVectorsAreWrittenAndFolded(t *testing.T) {
 	holds(w, "id", apptest.IDRows(3, 9)...)
 }
 
+func TestVacuumTakesTheFeedAfterItsRetention(t *testing.T) {
+	w := apptest.NewWorld(t)
+	for i, written := range []time.Time{time.Now(), time.Now().AddDate(0, 0, -8), time.Now().AddDate(0, 0, -6)} {
+		w.Mem.SetClock(written)
+		w.Put(fmt.Sprint(i, ".json"), fmt.Sprintf(`{"id":1,"seq":%d}`, i))
+		w.Run(with(bySeq, withFeed)...)
+	}
+	w.Equal("written", len(w.List("table/_change_data")), 4)
+	w.Vacuum(w.Mem, false)
+	w.Equal("left", len(w.List("table/_change_data")), 2)
+	holds(w, "seq", "[2]")
+}
+
 func TestKafkaGoesByOffsetAndThenByTime(t *testing.T) {
 	c := apptest.NewCluster(t, 2)
 	send := func(partition int32, minute int, value string) {
@@ -319,7 +335,7 @@ func TestRawRowsMergeAsACompactedTopic(t *testing.T) {
 }
 
 func TestAMergeSurvivesAFaultAtEachStep(t *testing.T) {
-	for _, pairs := range [][]string{bySeq, with(bySeq, withVectors)} {
+	for _, pairs := range [][]string{bySeq, with(bySeq, withVectors, withFeed)} {
 		w := apptest.NewWorld(t)
 		putAt(w, 1, "a.json", `{"id":1,"seq":1}`, `{"id":2,"seq":1}`, `{"id":3,"seq":1}`, `{"id":4,"seq":1}`, `{"id":8,"seq":5,"op":"D"}`)
 		w.Run(pairs...)

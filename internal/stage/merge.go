@@ -48,6 +48,9 @@ func (w *writer) mergeEvents(ctx context.Context) error {
 	if err != nil {
 		return table.UnlessVacuumed(ctx, err)
 	}
+	if out.feed, err = verdict.WriteFeed(ctx, out.config.Workers); err != nil {
+		return table.UnlessVacuumed(ctx, err)
+	}
 	superseded := verdict.Superseded
 	err = out.config.dropRows(ctx, out.target.files, w.jobs, func(delta.DataFile) dropping {
 		rows := superseded[0]
@@ -76,6 +79,7 @@ func (w *writer) mergeBatch() (*merge.Batch, error) {
 	}
 	b := &merge.Batch{
 		HasVectors: base.Table.WritesVectors(),
+		HasFeed:    base.Table.HasFeed(),
 		Folder:     storage.Text(string(m.Source)),
 		State:      state,
 		IsFirst:    base.Memory.Merge == nil,

@@ -39,6 +39,8 @@ type Output struct {
 	swap datafile.Swap
 	// merged is nil unless the batch has merged events.
 	merged *merged
+	// feed has the batch's files of the change data feed.
+	feed []delta.DataFile
 }
 
 // Declared returns the columns whose types a user has given.
@@ -70,7 +72,13 @@ func (o *Output) RemoveRows(ctx context.Context, timed bool, drop func(datafile.
 // Discard deletes the files, which must be in no commit.
 func (o *Output) Discard(ctx context.Context) {
 	o.config.discardFiles(ctx, o.Files, o.badRecords...)
+	o.discardChanges(ctx)
+}
+
+// discardChanges deletes what was written to take the table's old rows out.
+func (o *Output) discardChanges(ctx context.Context) {
 	o.swap.Discard(ctx, o.config.Table)
+	o.config.discardFiles(ctx, o.feed)
 }
 
 // Propose notes in the batch's manifest what the rows have settled, and returns their commit.
@@ -101,6 +109,7 @@ func (o *Output) Propose() *commit.Proposal {
 	p.Add = slices.Concat(o.Files, o.swap.Add)
 	p.Remove = o.swap.Remove
 	p.Marked = o.swap.Marked
+	p.Feed = o.feed
 	p.Started = o.Started
 	if o.merged != nil {
 		m.Merge = &o.merged.state

@@ -58,7 +58,7 @@ func (w *writer) write(ctx context.Context) (err error) {
 	}
 	if err != nil {
 		w.runner.discard(ctx, w.jobs)
-		out.swap.Discard(ctx, out.config.Table)
+		out.discardChanges(ctx)
 	}
 	return err
 }

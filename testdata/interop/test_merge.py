@@ -1,8 +1,11 @@
 """Other engines judge the tables that a stream merges into, and change them in between."""
 
+from collections import Counter
 from random import Random
 
+import pyarrow as pa
 import pytest
+from deltalake import DeltaTable
 
 from harness.filters import Filter
 from harness.race import lifetime, race
@@ -11,6 +14,8 @@ from harness.stream import Stream, alluvia, options
 
 MERGE = ("--merge-key=id", "--sequence-by=seq", "--delete-when=op = 'D'", "--select=id, seq, v, p")
 VECTORS = options("delta.enableDeletionVectors=true")
+FEED = options("delta.enableChangeDataFeed=true")
+TAKES_OUT = "delete", "update_preimage"
 
 
 class Database:
@@ -108,3 +113,37 @@ def test_racing_merges_survive_kills(stream, tmp_path, flags):
     database.send()
     stream.run(*MERGE, *flags)
     database.check(DataFusion())
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [[], [*VECTORS, "--partition-by=p", *options("delta.columnMapping.mode=name")]],
+    ids=["rewriting", "mapped"],
+)
+def test_the_change_feed_replays_to_the_table(stream, spark, flags):
+    database, merged = Database(stream, 300), Counter()
+    for count in 200, 5, 50, 5, 400:
+        database.change(count)
+        database.send()
+        merged.update(stream.run(*MERGE, *FEED, *flags)["merged"])
+
+    read = spark.read.options(readChangeFeed="true", startingVersion=0)
+    feeds = [read.load(str(stream.table), "delta").toArrow()]
+    if not flags:
+        feeds.append(pa.table(DeltaTable(stream.table.path).load_cdf(0).read_all()))
+    for feed in feeds:
+        rows, kinds = {}, Counter()
+        for change in sorted(feed.to_pylist(), key=in_order):
+            row = {name: change[name] for name in ("id", "seq", "v", "p")}
+            kinds[change["_change_type"]] += 1
+            if change["_change_type"] in TAKES_OUT:
+                assert rows.pop(row["id"]) == row
+            else:
+                assert rows.setdefault(row["id"], row) is row
+        assert rows == database.rows
+        counted = kinds["insert"], kinds["update_postimage"], kinds["delete"]
+        assert counted == (merged["inserted"], merged["updated"], merged["deleted"])
+
+
+def in_order(change):
+    return change["_commit_version"], change["_change_type"] not in TAKES_OUT

@@ -17,7 +17,7 @@ from bench.corpus import LONG_AGO
 from bench.tables import Site
 
 COLUMNS = ["Rows", "Changes", "Way", "Seconds", "Peak RSS, MB", "delta-rs, s", "delta-rs / ours"]
-RUNS = 3
+RUNS = 5
 MERGE = "--merge-key=id", "--sequence-by=seq"
 WAYS = {"rewriting": (), "vectors": ("-o", "delta.enableDeletionVectors=true")}
 # Every so many keys get the same sequence. An odd factor scatters them.
