@@ -20,7 +20,8 @@ func TestDMSGoesByNameWithTheFullLoadFirst(t *testing.T) {
 				paths := []string{"LOAD00000001.csv", "20260101-090000000.csv", "2026/01/01/20260101-100000000.csv"}
 				for minute, i := range order {
 					putAt(w, minute, paths[i], files[i])
-					w.Equal("problems", w.Run(with(fromDMS, "schema=id INT, v STRING")...).Problems, "[]")
+					summary := w.Run(with(fromDMS, "schema=id INT, v STRING")...)
+					w.Equal("problems and missing columns", []any{summary.Problems, summary.MissingColumns}, "[[] []]")
 				}
 				w.Equal("columns", w.DDL(), "id INT, v STRING, _source_modified TIMESTAMP, _source_row BIGINT")
 				holds(w, "id v", `[1,"c"]`, `[3,"b"]`, `[4,"a"]`, `[5,"b"]`)

@@ -79,6 +79,9 @@ func TestAnyOrderAndAnyBatchesGiveTheModelsTable(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		w := apptest.NewWorld(t)
 		w.Tune = func(c *app.Config) { c.Limits.Workers, c.Limits.CompactFiles, c.Limits.FoldEvery = 2, 4, 3 }
+		if seed%10 == 0 {
+			w.Tune = new(apptest.Wire).Connect
+		}
 		hasSequence := r.IntN(3) > 0
 		pairs := map[bool][]string{true: bySeq, false: byArrival}[hasSequence]
 		for _, option := range []string{withVectors, withFeed, "partitionBy=p", "delta.columnMapping.mode=name", "delta.checkpointInterval=3", "maxFilesPerTrigger=2"} {

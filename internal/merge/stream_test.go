@@ -258,6 +258,19 @@ func TestAnotherWritersRowIsAConflict(t *testing.T) {
 	w.Equal("refusal", strings.Contains(fmt.Sprint(err), "have the same key"), true)
 }
 
+func TestARivalThatFoldsTombstonesIsAConflict(t *testing.T) {
+	w := apptest.NewWorld(t)
+	putAt(w, 1, "a.json", `{"id":1,"seq":5,"op":"D"}`)
+	w.Run(bySeq...)
+	putAt(w, 2, "b.json", `{"id":2,"seq":5,"op":"D"}`, `{"id":1,"seq":1}`)
+	rival := *w
+	rival.Cache = t.TempDir()
+	_, err := w.TryWith(w.Before("open", ".keys", func() { rival.Run(bySeq...) }), bySeq...)
+	w.Check(err)
+	w.Equal("version", w.Table().Version, 1)
+	holds(w, "id")
+}
+
 func TestVerifyCountsAMergedTable(t *testing.T) {
 	w := apptest.NewWorld(t)
 	putAt(w, 1, "a.json", `{"id":1,"seq":1}`, `{"id":1,"seq":2}`)
@@ -322,6 +335,17 @@ func TestKafkaGoesByOffsetAndThenByTime(t *testing.T) {
 	holds(c.World, "id v", `[2,"a"]`, `[3,"later"]`)
 	send(1, 7, `{"v":"no key"}`)
 	c.Refuses("partition 1, offset 2 has no value in id", pairs...)
+}
+
+func TestATombstoneDeletesByTheRecordsKey(t *testing.T) {
+	c := apptest.NewCluster(t, 1)
+	pairs := []string{"format=json", "keyFormat=json", "mergeKey=_key.id", "deleteWhen=_value IS NULL"}
+	one, two := []byte(`{"id":1}`), []byte(`{"id":2}`)
+	for _, r := range []*kgo.Record{{Key: two}, {Key: one, Value: []byte(`{"v":1}`)}, {Key: two, Value: []byte(`{"v":2}`)}, {Key: one}} {
+		c.Send(r)
+		c.Run(pairs...)
+	}
+	holds(c.World, "_key v", `[{"id":2},2]`)
 }
 
 func TestRawRowsMergeAsACompactedTopic(t *testing.T) {

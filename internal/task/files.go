@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/alluvia-dev/alluvia/internal/column"
+	"github.com/alluvia-dev/alluvia/internal/dms"
 	"github.com/alluvia-dev/alluvia/internal/format"
 	"github.com/alluvia-dev/alluvia/internal/storage"
 	"github.com/alluvia-dev/alluvia/schema"
@@ -224,6 +225,9 @@ func (a *attempt) accept(in Input, report format.Report) (Outcome, error) {
 func (a *attempt) countMissing(in Input) {
 	var missing []column.MissingColumn
 	for _, absence := range a.out.builder.Absent() {
+		if absence.Column == dms.Op && dms.IsSender(a.task.Options) { // The full load needs none, and a change without one is refused.
+			continue
+		}
 		missing = append(missing, column.MissingColumn{Column: absence.Column, LikelyName: absence.LikelyName, Files: 1, Example: storage.Text(string(in.Path))})
 	}
 	a.missing = column.MergeMissing(a.missing, missing)
