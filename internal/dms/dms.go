@@ -2,6 +2,7 @@
 package dms
 
 import (
+	"maps"
 	"path"
 	"strings"
 
@@ -28,11 +29,18 @@ func WithImplied(set options.Set) options.Set {
 	if !IsSender(set) {
 		return set
 	}
-	if !options.DeleteWhen.In(set) {
-		set = set.With(options.DeleteWhen.Spec, isDelete)
+	return withDefaults(set, options.Set{options.DeleteWhen.Name: isDelete, options.Select.Name: "* EXCEPT (" + Op + ")"})
+}
+
+// WithLayout is WithImplied for the options of CSV. DMS writes no titles and no totals, so there is nothing to judge.
+func WithLayout(set options.Set) options.Set {
+	if !IsSender(set) {
+		return set
 	}
-	if !options.Select.In(set) {
-		set = set.With(options.Select.Spec, "* EXCEPT ("+Op+")")
-	}
-	return set
+	return withDefaults(set, options.Set{options.Sep.Name: ",", options.SkipRows.Name: "0", options.TotalRow.Name: "false"})
+}
+
+func withDefaults(set, defaults options.Set) options.Set {
+	maps.Copy(defaults, set)
+	return defaults
 }

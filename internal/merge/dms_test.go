@@ -51,3 +51,10 @@ func TestAChangeNeedsAKnownOp(t *testing.T) {
 		holds(w, "id v", `[1,"a"]`)
 	}
 }
+
+func TestRowsOfDMSAreNeverTakenForATitleOrATotal(t *testing.T) {
+	w := apptest.NewWorld(t)
+	putAt(w, 1, "LOAD00000001.csv", "a;b,,", "x,1,", "y,2,", "Total,3,")
+	w.Run(with(fromDMS, "schema=id STRING, n INT, v STRING")...)
+	holds(w, "id n", `["a;b",null]`, `["x",1]`, `["y",2]`, `["Total",3]`)
+}

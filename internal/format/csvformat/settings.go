@@ -32,6 +32,7 @@ type settings struct {
 
 // parseSettings takes the number of columns that a file with no header has, or 0.
 func parseSettings(set options.Set, positional int) settings {
+	set = dms.WithLayout(set)
 	namesAsDMS := dms.IsSender(set) && positional > 0
 	if namesAsDMS { // The layout is judged without names, and the first line then says which there are.
 		set = set.With(options.Header.Spec, "false")
