@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -50,17 +51,18 @@ func TestBatchesAreWrittenBehindInOrderUntilOneFails(t *testing.T) {
 	for _, failing := range []int{7, len(all), len(all) + 1} {
 		synctest.Test(t, func(t *testing.T) {
 			var written []string
+			var count atomic.Int64
 			w := writeBehind{write: func(_ context.Context, b *column.Batch) error {
 				// The bubble's clock lets the builder get as far ahead as it can.
 				time.Sleep(time.Second)
 				written = append(written, describeBatch(b))
-				if len(written) == failing {
+				if count.Add(1) == int64(failing) {
 					return errFull
 				}
 				return nil
 			}}
 			_ = buildBatches(func(b *column.Batch) error { return w.add(t.Context(), b) })
-			if len(written) == len(all) {
+			if count.Load() == int64(len(all)) {
 				t.Error("the builder waited for each batch")
 			}
 			err := w.wait()
