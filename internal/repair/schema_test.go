@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/alluvia-dev/alluvia/internal/app/apptest"
@@ -164,12 +165,13 @@ func TestAWideningKeepsItsCopiesAcrossConflicts(t *testing.T) {
 	other := &apptest.World{TB: t, Mem: w.Mem, Cache: t.TempDir(), Name: "other"}
 	other.Run("pathGlobFilter=other*")
 	w.Put("wide.json", `{"id":1.5}`)
-	rivals, written := 0, 0
+	rivals := 0
+	var written atomic.Int64
 	view := w.Mem.WithFaults(func(op, path string) storage.Fault {
 		switch {
 		case op != "create":
 		case delta.IsOurs(path):
-			written++
+			written.Add(1)
 		case strings.HasPrefix(path, apptest.LedgerFolder) && rivals < conflicts:
 			rivals++
 			w.Put(fmt.Sprint("other", rivals, ".json"), apptest.IDs(10+rivals, 10+rivals))
@@ -181,7 +183,7 @@ func TestAWideningKeepsItsCopiesAcrossConflicts(t *testing.T) {
 	w.Check(err)
 	w.Equal("widened", summary.WidenedColumns, "[{id BIGINT DOUBLE}]")
 	// Each data file is copied once, and the batch is written under each type.
-	w.Equal("data files written", written, 3+conflicts+2)
+	w.Equal("data files written", written.Load(), 3+conflicts+2)
 	w.Holds(slices.Concat(apptest.IDRows(0, 2), apptest.IDRows(11, 10+conflicts), []string{"[1.5]"})...)
 }
 

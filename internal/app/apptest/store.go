@@ -59,11 +59,10 @@ func (w *World) Backup(folder string) (restore func()) {
 
 // Before returns a view of the world that calls act just before the first operation op on a path that has some text in it.
 func (w *World) Before(op, path string, act func()) *storage.Memory {
+	var hasActed atomic.Bool
 	return w.Mem.WithFaults(func(o, p string) storage.Fault {
-		if o == op && strings.Contains(p, path) && act != nil {
-			do := act
-			act = nil
-			do()
+		if o == op && strings.Contains(p, path) && !hasActed.Swap(true) {
+			act()
 		}
 		return storage.None
 	})
