@@ -28,7 +28,8 @@ func Open(c Config) (*Stream, error) {
 		return nil, err
 	}
 	definition := p.settings.definition
-	if err := p.openSession(definition, p.identity.binding.Check, commit.OldJobsAreStopped, definition.Check, p.settings.stage.CheckMerging); err != nil {
+	guards := []commit.Guard{p.identity.binding.Check, commit.OldJobsAreStopped, definition.Check, p.settings.stage.CheckMerging}
+	if err := p.openSession(definition, guards...); err != nil {
 		return nil, err
 	}
 	p.openLoader()

@@ -147,7 +147,8 @@ func (c *Counts) Add(other Counts) {
 // MergeMisfits adds more to all.
 func MergeMisfits(all, more []Misfit) []Misfit {
 	for _, m := range more {
-		if i := slices.IndexFunc(all, func(a Misfit) bool { return a.Column == m.Column && a.Cause == m.Cause && a.Withheld == m.Withheld }); i >= 0 {
+		isAlike := func(a Misfit) bool { return a.Column == m.Column && a.Cause == m.Cause && a.Withheld == m.Withheld }
+		if i := slices.IndexFunc(all, isAlike); i >= 0 {
 			all[i].Count += m.Count
 			all[i].TooWide += m.TooWide
 		} else {

@@ -94,3 +94,13 @@ func (c *cursor) at(row int) (n int64, text []byte, ok bool) {
 	from, to := v.Span(row)
 	return 0, v.Bytes[from:to], true
 }
+
+// ownColumn returns the path of the first that there is of some of Alluvia's columns, or nil.
+func (s *scanner) ownColumn(names ...string) []int {
+	for _, name := range names {
+		if i := slices.IndexFunc(s.schema.Fields, func(f schema.Field) bool { return f.Is(name) && f.Own() }); i >= 0 {
+			return []int{i}
+		}
+	}
+	return nil
+}

@@ -25,7 +25,8 @@ const (
 
 // withChangeType returns the schema of the feed's files.
 func withChangeType(t schema.Type) schema.Type {
-	return schema.StructOf(append(slices.Clip(t.Fields), schema.Field{Name: delta.ChangeTypeColumn, Type: schema.Type{Kind: schema.String}})...)
+	changeType := schema.Field{Name: delta.ChangeTypeColumn, Type: schema.Type{Kind: schema.String}}
+	return schema.StructOf(append(slices.Clip(t.Fields), changeType)...)
 }
 
 // CopyToFeed writes some of a file's live rows as changes of one type. The file has so many rows, deleted ones too.

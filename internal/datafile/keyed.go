@@ -142,15 +142,7 @@ func (p *columnPicker) pick(path []int) *cursor {
 	return c
 }
 
-// own picks the first that there is of some of Alluvia's columns.
-func (p *columnPicker) own(names ...string) *cursor {
-	for _, name := range names {
-		if i := slices.IndexFunc(p.scanner.schema.Fields, func(f schema.Field) bool { return f.Is(name) && f.Own() }); i >= 0 {
-			return p.pick([]int{i})
-		}
-	}
-	return p.pick(nil)
-}
+func (p *columnPicker) own(names ...string) *cursor { return p.pick(p.scanner.ownColumn(names...)) }
 
 func (p *columnPicker) ordered(paths []string) (cursors []*orderedCursor) {
 	for _, path := range paths {

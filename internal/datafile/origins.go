@@ -26,13 +26,11 @@ type origins struct {
 func (s *scanner) origins(add *delta.Add) *origins {
 	o := &origins{moves: s.moves}
 	find := func(names ...string) *cursor {
-		for _, name := range names {
-			if i := slices.IndexFunc(s.schema.Fields, func(f schema.Field) bool { return f.Is(name) && f.Own() }); i >= 0 {
-				o.columns = append(o.columns, name)
-				return s.cursor(add, []int{i})
-			}
+		path := s.ownColumn(names...)
+		if path != nil {
+			o.columns = append(o.columns, s.schema.Fields[path[0]].Name)
 		}
-		return &cursor{}
+		return s.cursor(add, path)
 	}
 	o.file = find(schema.SourceFile)
 	o.topic = find(schema.Topic, schema.Topic[1:])

@@ -33,8 +33,9 @@ func parseMerge(set options.Set) (*MergeSettings, error) {
 		Sender:    options.CDC.Get(set),
 		Retention: options.TombstoneRetention.Get(set),
 	}
+	needsKey := options.SequenceBy.In(set) || options.DeleteWhen.In(set) || options.TombstoneRetention.In(set)
 	switch {
-	case len(s.Key) == 0 && (options.MergeKey.In(set) || options.SequenceBy.In(set) || options.DeleteWhen.In(set) || options.TombstoneRetention.In(set)):
+	case len(s.Key) == 0 && (needsKey || options.MergeKey.In(set)):
 		return nil, options.Usagef("a merge needs the columns that name a row: add --%s COLUMNS", options.MergeKey.Flag)
 	case len(s.Key) == 0:
 		return nil, nil

@@ -14,7 +14,8 @@ import (
 // Reads reports whether the filter, a computed column or a rule depends on the values at a path of the table.
 func (s *Spec) Reads(table schema.Type, path string) bool {
 	place := trailOf(table, path)
-	if slices.ContainsFunc(s.rules, func(rule expr.Expectation) bool { return slices.ContainsFunc(rule.Expr.Names(), place.Overlaps) }) {
+	readsPlace := func(rule expr.Expectation) bool { return slices.ContainsFunc(rule.Expr.Names(), place.Overlaps) }
+	if slices.ContainsFunc(s.rules, readsPlace) {
 		return true
 	}
 	if !s.Selects() {

@@ -103,5 +103,6 @@ func (s *Spec) OwnColumns() []schema.Field {
 func (s *Spec) Names(steps ...string) bool {
 	place := schema.Type{}.TrailOf(steps)
 	leadsThere := func(name []string) bool { return len(name) > 0 && place.Overlaps(name) }
-	return slices.ContainsFunc(s.reads, leadsThere) || slices.ContainsFunc(s.plain, func(item expr.Plain) bool { return leadsThere(item.Path) })
+	selectsIt := func(item expr.Plain) bool { return leadsThere(item.Path) }
+	return slices.ContainsFunc(s.reads, leadsThere) || slices.ContainsFunc(s.plain, selectsIt)
 }
